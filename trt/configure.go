@@ -1,0 +1,112 @@
+package trt
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+
+	"torchkiln/internal/atomicfile"
+	"torchkiln/trt/internal/nvinfer"
+)
+
+// configure applies the settings, and returns the GPUs that were chosen as targets. Where an ignored setting would
+// give another engine than was asked for, it is an error; otherwise a warning.
+func (s *server) configure(config *nvinfer.Config, settings Settings) (targets []int, err error) {
+	family := s.installation.Family
+	if !s.capabilities.Supports(settings.Precision) {
+		if settings.StrictTypes {
+			return nil, fmt.Errorf("%s cannot compute in %s on this GPU; choose one of %v", family, settings.Precision, s.capabilities.Precisions)
+		}
+		s.warn("this GPU has no hardware for %s", settings.Precision)
+	}
+	honoured := func(setting string, ok bool) {
+		if !ok {
+			s.warn("%s does not honour the setting for %s", family, setting)
+		}
+	}
+	honoured("the workspace", config.SetWorkspace(settings.Workspace))
+	honoured("the optimisation level", config.SetOptimizationLevel(settings.OptimizationLevel))
+	honoured("TF32", config.SetFlag(nvinfer.TF32, settings.TF32))
+	if settings.TimingCache != "" {
+		honoured("the timing cache", s.loadTimingCache(config, settings.TimingCache))
+	}
+	if settings.DLACore != NoDLA {
+		if err := s.configureDLA(config, settings); err != nil {
+			return nil, err
+		}
+	}
+	if family != RTX {
+		honoured("target GPUs", len(settings.TargetGPUs) == 0)
+		return nil, nil
+	}
+	targets = slices.Compact(slices.Sorted(slices.Values(settings.TargetGPUs)))
+	if gpu := s.capabilities.GPU; len(targets) == 0 && gpu != nil {
+		if slices.Contains(RTXTargets(), gpu.Capability) {
+			targets = []int{gpu.Capability}
+		} else {
+			s.warn("%s does not serve this machine's %s; the engine is for NVIDIA's default set of RTX GPUs", family, gpu.Name)
+		}
+	}
+	if len(targets) > 0 && !config.SetTargets(targets) {
+		return nil, fmt.Errorf("%s %s cannot build for the target GPUs %v together; choose others", family, s.capabilities.Version, targets)
+	}
+	return targets, nil
+}
+
+func (s *server) configureDLA(config *nvinfer.Config, settings Settings) error {
+	family, cores := s.installation.Family, s.capabilities.DLACores
+	if settings.DLACore >= cores {
+		return fmt.Errorf("there is no DLA core %d: %s has %d on this machine. Build for the GPU, or on a Jetson with DLA",
+			settings.DLACore, family, cores)
+	}
+	ok := config.SetDLACore(settings.DLACore) && config.SetFlag(nvinfer.GPUFallback, settings.GPUFallback)
+	if s.installation.PrecisionByFlags(settings) {
+		// With INT8 too, FP16 keeps on DLA the layers that have no scales.
+		ok = ok && config.SetFlag(nvinfer.FP16, true) && config.SetFlag(nvinfer.INT8, settings.Precision == INT8) &&
+			config.SetFlag(nvinfer.ObeyPrecisionConstraints, settings.StrictTypes)
+	}
+	if !ok {
+		return fmt.Errorf("%s %s does not honour the settings for DLA; build for the GPU", family, s.capabilities.Version)
+	}
+	return nil
+}
+
+// loadTimingCache starts an empty cache where the saved one is absent or of no use.
+func (s *server) loadTimingCache(config *nvinfer.Config, path string) bool {
+	saved, err := os.ReadFile(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		s.warn("the timing cache is not used: %v", err)
+	}
+	if len(saved) > 0 {
+		var ok bool
+		if s.quietly(func() { ok = config.SetTimingCache(saved) }); ok {
+			return true
+		}
+		s.warn("the timing cache %s is damaged, or from another release or GPU; it is started anew", path)
+	}
+	return config.SetTimingCache(nil)
+}
+
+func (s *server) saveTimingCache(config *nvinfer.Config, path string) {
+	if path == "" {
+		return
+	}
+	cache := config.TimingCache()
+	if cache == nil {
+		return
+	}
+	if err := s.link.Tidily(func(context.Context) error { return writeFile(path, cache) }); err != nil {
+		s.warn("the timing cache is not saved: %v", err)
+	}
+}
+
+func writeFile(path string, content []byte) error {
+	return atomicfile.Write(path, func(file io.Writer) error {
+		_, err := file.Write(content)
+		return err
+	})
+}

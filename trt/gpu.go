@@ -1,0 +1,73 @@
+package trt
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"torchkiln/trt/internal/nvml"
+)
+
+// GPU is an NVIDIA GPU, at the moment of asking.
+type GPU struct {
+	Name string `json:"name"`
+	// Capability is the compute capability times ten, such as 86.
+	Capability int `json:"compute_capability"`
+	// Memory and MemoryUsed are in bytes, and 0 where the driver does not tell.
+	Memory     uint64 `json:"memory"`
+	MemoryUsed uint64 `json:"-"`
+}
+
+// GPUs lists the GPUs in the order of nvidia-smi, or of CUDA_VISIBLE_DEVICES where that is set. The error says why
+// there are none. It is quick enough to poll.
+func GPUs() ([]GPU, error) {
+	library, err := nvml.System()
+	if err != nil {
+		return nil, err
+	}
+	devices, err := library.Devices()
+	var gpus []GPU
+	for _, d := range visible(devices) {
+		gpus = append(gpus, GPU{d.Name, int(10*d.Major + d.Minor), d.Memory.Total, d.Memory.Used})
+	}
+	return gpus, err
+}
+
+const visibleDevices = "CUDA_VISIBLE_DEVICES"
+
+// visible follows CUDA: an entry is a number or the start of a UUID, and the first bad one ends the list.
+func visible(all []nvml.Device) (devices []nvml.Device) {
+	list, set := os.LookupEnv(visibleDevices)
+	if !set {
+		return all
+	}
+	for entry := range strings.SplitSeq(list, ",") {
+		entry = strings.TrimSpace(entry)
+		i, err := strconv.Atoi(entry)
+		if err != nil {
+			i = slices.IndexFunc(all, func(d nvml.Device) bool { return entry != "" && strings.HasPrefix(d.UUID, entry) })
+		}
+		if i < 0 || i >= len(all) {
+			break
+		}
+		devices = append(devices, all[i])
+	}
+	return devices
+}
+
+// deviceEnvironment makes a device the only one that a worker sees, so that TensorRT takes it on every thread.
+func deviceEnvironment(device int) ([]string, error) {
+	if gpus, _ := GPUs(); device < 0 || len(gpus) > 0 && device >= len(gpus) {
+		return nil, fmt.Errorf("there is no GPU %d: `torchkiln doctor` lists this machine's %d", device, len(gpus))
+	}
+	entry := strconv.Itoa(device)
+	if list, set := os.LookupEnv(visibleDevices); set {
+		entry = ""
+		if entries := strings.Split(list, ","); device < len(entries) {
+			entry = strings.TrimSpace(entries[device])
+		}
+	}
+	return []string{"CUDA_DEVICE_ORDER=PCI_BUS_ID", visibleDevices + "=" + entry}, nil
+}

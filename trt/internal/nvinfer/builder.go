@@ -1,0 +1,97 @@
+// Package nvinfer calls TensorRT's C++ interface through its virtual tables, so that one executable serves every
+// family with no headers at build time. A mistake here crashes the process: use it in the worker only.
+package nvinfer
+
+import (
+	"errors"
+	"fmt"
+	"unsafe"
+
+	"torchkiln/trt/internal/native"
+)
+
+// Library is a loaded TensorRT with its ONNX parser.
+type Library struct {
+	// Major, Minor, Patch and Build are the release. Build is 0 where the library does not tell it.
+	Major, Minor, Patch, Build int
+
+	version       int32
+	createBuilder func(logger uintptr, version int32) uintptr
+	createParser  func(network, logger uintptr, version int32) uintptr
+}
+
+// Load loads the two libraries. It makes no virtual call, so it is safe with a release of any family.
+func Load(corePath, parserPath string) (*Library, error) {
+	core, err := native.Open(corePath)
+	if err != nil {
+		return nil, err
+	}
+	parser, err := native.Open(parserPath)
+	if err != nil {
+		return nil, err
+	}
+	var l Library
+	var version, build func() int32
+	if err := errors.Join(
+		core.Bind(&version, "getInferLibVersion"),
+		core.Bind(&l.createBuilder, "createInferBuilder_INTERNAL"),
+		parser.Bind(&l.createParser, "createNvOnnxParser_INTERNAL"),
+	); err != nil {
+		return nil, err
+	}
+	l.version = version()
+	l.Major, l.Minor, l.Patch = int(l.version/10000), int(l.version/100%100), int(l.version%100)
+	if core.Bind(&build, "getInferLibBuildVersion") == nil {
+		l.Build = int(build())
+	}
+	return &l, nil
+}
+
+// Release is the version as NVIDIA writes it, such as 1.6.1.120.
+func (l *Library) Release() string {
+	return fmt.Sprintf("%d.%d.%d.%d", l.Major, l.Minor, l.Patch, l.Build)
+}
+
+// Builder is IBuilder.
+type Builder struct {
+	facade
+	library         *Library
+	logger, monitor uintptr
+}
+
+// NewBuilder returns nil if TensorRT cannot start, and then tells the listener why.
+func (l *Library) NewBuilder(abi ABI, listener Listener) *Builder {
+	logger := newLogger(abi, listener)
+	outer := l.createBuilder(logger, l.version)
+	if outer == 0 {
+		return nil
+	}
+	return &Builder{object{abi: abi}.wrap(outer), l, logger, newMonitor(abi, listener)}
+}
+
+// DLACores is the number of DLA cores that this builder can use.
+func (b *Builder) DLACores() int { return asInt(b.call(builderGetNbDLACores)) }
+
+// HasFP16 tells whether the GPU is fast at FP16. Only TensorRT 10 runs on any that is not.
+func (b *Builder) HasFP16() bool {
+	return b.abi != TensorRT10 || asBool(b.call(builderPlatformHasFastFp16))
+}
+
+// HasINT8 tells whether the GPU is fast at INT8. Only TensorRT 10 runs on any that is not.
+func (b *Builder) HasINT8() bool {
+	return b.abi != TensorRT10 || asBool(b.call(builderPlatformHasFastInt8))
+}
+
+// Build returns the engine, which stays in TensorRT's memory until the process ends, or nil if the builder failed.
+func (b *Builder) Build(network *Network, config *Config) []byte {
+	return b.hostMemory(b.call(builderBuildSerializedNetwork, network.outer, config.outer))
+}
+
+// hostMemory returns the bytes of an IHostMemory without copying them, or nil for a null one.
+func (o object) hostMemory(outer uintptr) []byte {
+	if outer == 0 {
+		return nil
+	}
+	memory := o.wrap(outer)
+	return unsafe.Slice(native.Pointer[byte](memory.call(memoryData)), memory.call(memorySize))
+}

@@ -1,0 +1,125 @@
+package nvinfer
+
+import "runtime"
+
+// ABI picks the column of every table in this file.
+type ABI int
+
+// The families whose virtual tables are known.
+const (
+	TensorRT10 ABI = iota
+	TensorRT11
+	RTX
+)
+
+const (
+	msvc   = runtime.GOOS == "windows"
+	absent = -1
+)
+
+// A slot is a virtual method's place in its class's table, by ABI.
+type slot [3]int
+
+// afterDestructor gives the slot of a method that is declared after its class's virtual destructor. The numbers are
+// for the Itanium ABI of Linux, where a destructor takes two slots; with MSVC it takes one.
+func afterDestructor(trt10, trt11, rtx int) slot {
+	s := slot{trt10, trt11, rtx}
+	for i := range s {
+		if msvc && s[i] > 0 {
+			s[i]--
+		}
+	}
+	return s
+}
+
+var (
+	objectDelete = afterDestructor(1, 1, 1) // of every class that derives from INoCopy
+
+	loggerLog           = afterDestructor(0, 4, 4)
+	monitorPhaseStart   = afterDestructor(4, 4, 4)
+	monitorStepComplete = afterDestructor(5, 5, 5)
+	monitorPhaseFinish  = afterDestructor(6, 6, 6)
+
+	parserParseFromFile = slot{1, 1, 1}
+	parserGetNbErrors   = slot{5, 3, 3}
+	parserGetError      = slot{6, 4, 4}
+	parserDelete        = afterDestructor(9, 7, 7)
+	errorDesc           = slot{1, 1, 1}
+	errorNodeName       = slot{6, 6, 6}
+
+	builderPlatformHasFastFp16       = afterDestructor(2, absent, absent)
+	builderPlatformHasFastInt8       = afterDestructor(3, absent, absent)
+	builderGetNbDLACores             = afterDestructor(5, 3, 3)
+	builderCreateBuilderConfig       = afterDestructor(7, 5, 5)
+	builderCreateNetworkV2           = afterDestructor(8, 6, 6)
+	builderCreateOptimizationProfile = afterDestructor(9, 7, 7)
+	builderBuildSerializedNetwork    = afterDestructor(14, 11, 11)
+
+	configClearFlag                   = afterDestructor(10, 8, 8)
+	configSetFlag                     = afterDestructor(11, 9, 9)
+	configGetFlag                     = afterDestructor(12, 10, 10)
+	configCanRunOnDLA                 = afterDestructor(17, 15, 15)
+	configSetDLACore                  = afterDestructor(18, 16, 16)
+	configGetDLACore                  = afterDestructor(19, 17, 17)
+	configSetDefaultDeviceType        = afterDestructor(20, 18, 18)
+	configGetDefaultDeviceType        = afterDestructor(21, 19, 19)
+	configAddOptimizationProfile      = afterDestructor(25, 23, 23)
+	configCreateTimingCache           = afterDestructor(40, 29, 29)
+	configSetTimingCache              = afterDestructor(41, 30, 30)
+	configGetTimingCache              = afterDestructor(42, 31, 31)
+	configSetMemoryPoolLimit          = afterDestructor(43, 32, 32)
+	configGetMemoryPoolLimit          = afterDestructor(44, 33, 33)
+	configSetBuilderOptimizationLevel = afterDestructor(47, 36, 36)
+	configGetBuilderOptimizationLevel = afterDestructor(48, 37, 37)
+	configSetProgressMonitor          = afterDestructor(56, 45, 45)
+	configSetNbComputeCapabilities    = afterDestructor(absent, absent, 55)
+	configSetComputeCapability        = afterDestructor(absent, absent, 57)
+	configGetComputeCapability        = afterDestructor(absent, absent, 58)
+
+	networkGetNbLayers  = afterDestructor(12, 12, 12)
+	networkGetLayer     = afterDestructor(13, 13, 13)
+	networkGetNbInputs  = afterDestructor(14, 14, 14)
+	networkGetInput     = afterDestructor(15, 15, 15)
+	networkGetNbOutputs = afterDestructor(16, 16, 16)
+	networkGetOutput    = afterDestructor(17, 17, 17)
+
+	tensorGetName       = afterDestructor(3, 3, 3)
+	tensorSetDimensions = afterDestructor(4, 4, 4)
+	tensorGetDimensions = afterDestructor(5, 5, 5)
+	tensorGetType       = afterDestructor(7, 6, 6)
+	tensorIsShapeTensor = afterDestructor(21, 15, 11)
+
+	profileSetDimensions  = afterDestructor(2, 2, 2)
+	profileSetShapeValues = afterDestructor(4, 8, 8) // takes int32 in TensorRT 10; setShapeValuesV2, with int64, since
+	profileIsValid        = afterDestructor(9, 7, 7)
+
+	memoryData     = afterDestructor(2, 2, 2)
+	memorySize     = afterDestructor(3, 3, 3)
+	cacheSerialize = afterDestructor(2, 2, 2)
+)
+
+// stronglyTyped is the bit of NetworkDefinitionCreationFlag::kSTRONGLY_TYPED, by ABI.
+var stronglyTyped = [3]uintptr{1 << 1, 1 << 0, 1 << 0}
+
+// Flag is a BuilderFlag.
+type Flag int
+
+// The builder flags. The last three exist in TensorRT 10 alone.
+const (
+	GPUFallback              Flag = 3
+	TF32                     Flag = 6
+	FP16                     Flag = 0
+	INT8                     Flag = 1
+	ObeyPrecisionConstraints Flag = 9
+)
+
+const (
+	deviceTypeDLA = 1
+	poolWorkspace = 0
+	parserVersion = 100 // 0.1.0, which every release takes
+)
+
+// dataTypes names the values of DataType.
+var dataTypes = []string{
+	"float32", "float16", "int8", "int32", "bool", "uint8", "float8", "bfloat16", "int64", "int4", "float4", "e8m0",
+}

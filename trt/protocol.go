@@ -1,0 +1,58 @@
+package trt
+
+import "errors"
+
+// An order goes to the worker, with one field set. All but CancelWrite get one reply.
+type order struct {
+	Load        *Installation
+	Build       *Request
+	Write       *writeOrder
+	CancelWrite bool
+}
+
+// A writeOrder asks for a file of Head and then the engine.
+type writeOrder struct {
+	Path string
+	Head []byte
+}
+
+// A message comes from the worker, with one field set.
+type message struct {
+	Log   *LogLine
+	Phase *Phase
+	Reply *reply
+}
+
+type reply struct {
+	Capabilities Capabilities
+	Built        built
+	Refusal      *BuildError
+	Failure      string
+}
+
+// built describes the engine that the worker holds.
+type built struct {
+	Size     int64
+	Bindings []Binding
+	Targets  []int
+	Warnings []string
+}
+
+func (r reply) failing(err error) reply {
+	if refusal, ok := errors.AsType[*BuildError](err); ok {
+		r.Refusal = refusal
+	} else if err != nil {
+		r.Failure = err.Error()
+	}
+	return r
+}
+
+func (r reply) err() error {
+	switch {
+	case r.Refusal != nil:
+		return r.Refusal
+	case r.Failure != "":
+		return errors.New(r.Failure)
+	}
+	return nil
+}

@@ -1,0 +1,89 @@
+package trt
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"sync"
+	"time"
+)
+
+const recordVersion = 1
+
+// Record says what built an engine, and from what. It is kept as JSON beside each exported file, at [RecordPath].
+type Record struct {
+	// Version is that of the record's own format.
+	Version int       `json:"torchkiln_record"`
+	Built   time.Time `json:"built"`
+	// Model is the name of the model's file.
+	Model       string `json:"model,omitempty"`
+	ModelSHA256 string `json:"model_sha256,omitempty"`
+	// Settings has the target GPUs that were really used.
+	Settings Settings `json:"settings"`
+	Family   Family   `json:"tensorrt"`
+	Release  string   `json:"tensorrt_version"`
+	// GPU is nil if the machine had none.
+	GPU *GPU `json:"gpu,omitempty"`
+	// Bindings are the inputs and then the outputs.
+	Bindings []Binding `json:"bindings"`
+	// Size is the engine's alone, in bytes.
+	Size int64 `json:"engine_size"`
+	// Warnings name the settings that were not honoured. A caller may add its own before it exports.
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// RecordPath is where the record of an exported file is.
+func RecordPath(exported string) string { return exported + ".json" }
+
+func newRecord(settings Settings, c Capabilities, b built) Record {
+	settings.TargetGPUs = b.Targets
+	for i, binding := range b.Bindings {
+		b.Bindings[i].Shape = append([]int64{}, binding.Shape...) // Rank 0 is [] in JSON, not null.
+	}
+	return Record{
+		Version: recordVersion, Built: time.Now().UTC().Truncate(time.Second), Settings: settings,
+		Family: c.Family, Release: c.Version, GPU: c.GPU, Bindings: b.Bindings, Size: b.Size, Warnings: b.Warnings,
+	}
+}
+
+func readRecord(path string) (*Record, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	var record Record
+	if err := json.NewDecoder(io.LimitReader(file, 16<<20)).Decode(&record); err != nil {
+		return nil, fmt.Errorf("%s is damaged: %w", path, err)
+	}
+	if record.Version != recordVersion {
+		return nil, fmt.Errorf("%s is a record of version %d; this Torchkiln reads version %d", path, record.Version, recordVersion)
+	}
+	return &record, nil
+}
+
+// identify starts to hash a file, and returns a function that waits for the SHA-256.
+func identify(ctx context.Context, path string) func() (string, error) {
+	result := sync.OnceValues(func() (string, error) {
+		file, err := os.Open(path)
+		if err != nil {
+			return "", fmt.Errorf("the model's file has gone; open it again: %w", err)
+		}
+		defer func() { _ = file.Close() }()
+		hash := sha256.New()
+		for err == nil && ctx.Err() == nil {
+			_, err = io.CopyN(hash, file, 8<<20)
+		}
+		if err != io.EOF {
+			return "", cmp.Or(ctx.Err(), err)
+		}
+		return hex.EncodeToString(hash.Sum(nil)), nil
+	})
+	go func() { _, _ = result() }()
+	return result
+}

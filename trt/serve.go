@@ -1,0 +1,100 @@
+package trt
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+
+	"torchkiln/internal/atomicfile"
+	"torchkiln/trt/internal/child"
+	"torchkiln/trt/internal/nvinfer"
+)
+
+// RunWorker returns at once, unless this process is a worker: then it serves its parent and exits. Call it first in
+// main, and in the TestMain of every package whose tests start a worker.
+func RunWorker() {
+	link := child.Connect[message, order]()
+	if link == nil {
+		return
+	}
+	runtime.LockOSThread() // CUDA keeps state by thread.
+	s := server{link: link, reporter: &reporter{send: link.Send}}
+	for o := range link.Received {
+		var r reply
+		var err error
+		switch {
+		case o.Load != nil:
+			err = s.load(*o.Load)
+			r.Capabilities = s.capabilities
+		case o.Build != nil:
+			r.Built, err = s.build(*o.Build)
+		case o.Write != nil:
+			err = s.write(*o.Write)
+		default:
+			continue // The write that this would cancel is over.
+		}
+		link.Send(message{Reply: new(r.failing(err))})
+	}
+}
+
+// server is the worker's own side.
+type server struct {
+	*reporter
+	link         *child.Link[message, order]
+	installation Installation
+	capabilities Capabilities
+	builder      *nvinfer.Builder
+	engine       []byte
+}
+
+func (s *server) load(installation Installation) error {
+	library, err := nvinfer.Load(installation.Library, installation.Parser)
+	if err != nil {
+		return fmt.Errorf("cannot load %s; install it again, or run `torchkiln setup`: %w", installation.Family, err)
+	}
+	rtx := installation.Family == RTX
+	if family := familyOf(rtx, strconv.Itoa(library.Major)); family != installation.Family || rtx && library.Minor < 5 {
+		product, _, _ := strings.Cut(string(family), " ")
+		return unknownFamily(installation.Library, product+" "+library.Release())
+	}
+	if s.builder = library.NewBuilder(abis[installation.Family], s.reporter); s.builder == nil {
+		return fmt.Errorf("%s cannot start: it needs an NVIDIA GPU and a driver for its CUDA release. TensorRT-RTX "+
+			"builds without them: run `torchkiln setup`, and choose it with --tensorrt\n%s",
+			installation.Family, strings.Join(s.takeErrors(), "\n"))
+	}
+
+	c := Capabilities{Family: installation.Family, Version: library.Release(), DLACores: s.builder.DLACores(), WeightOnlyINT8: rtx}
+	if gpus, _ := GPUs(); len(gpus) > 0 {
+		c.GPU = &gpus[0] // The worker sees only its own.
+	}
+	has := map[Precision]bool{
+		FP32: true, FP16: s.builder.HasFP16(), INT8: s.builder.HasINT8(),
+		BF16: c.GPU == nil || c.GPU.Capability == 0 || c.GPU.Capability >= 80,
+	}
+	c.Precisions = slices.DeleteFunc([]Precision{FP32, FP16, BF16, INT8}, func(p Precision) bool { return !has[p] })
+	s.installation, s.capabilities = installation, c
+	return nil
+}
+
+// write puts the engine on disk straight from TensorRT's memory.
+func (s *server) write(o writeOrder) error {
+	return s.link.Tidily(func(ctx context.Context) error {
+		return atomicfile.Write(o.Path, func(file io.Writer) error {
+			for _, part := range slices.Concat([][]byte{o.Head}, slices.Collect(slices.Chunk(s.engine, 16<<20))) {
+				// The parent waits for the reply, so an order that comes meanwhile is to cancel.
+				if ctx.Err() != nil || len(s.link.Received) > 0 {
+					return errors.New("the export was cancelled")
+				}
+				if _, err := file.Write(part); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	})
+}

@@ -1,0 +1,186 @@
+package trt
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"torchkiln/trt/internal/child"
+)
+
+// Capabilities are what a loaded TensorRT says of itself on one device.
+type Capabilities struct {
+	Family Family `json:"family"`
+	// Version is the exact release, such as 1.6.1.120.
+	Version    string      `json:"version"`
+	DLACores   int         `json:"dla_cores"`
+	Precisions []Precision `json:"precisions"`
+	// WeightOnlyINT8 means that INT8 is for weights: a convolution with quantised activations does not build.
+	WeightOnlyINT8 bool `json:"weight_only_int8"`
+	// GPU is nil on a machine without one.
+	GPU *GPU `json:"gpu,omitempty"`
+}
+
+// Supports tells whether the library and the GPU can compute in p.
+func (c Capabilities) Supports(p Precision) bool { return slices.Contains(c.Precisions, p) }
+
+// Probe loads an installation in a worker, and asks what it can do on a device.
+func Probe(ctx context.Context, installation Installation, device int) (Capabilities, error) {
+	w, err := Start(installation, device)
+	if err != nil {
+		return Capabilities{}, err
+	}
+	defer w.Close()
+	return w.Capabilities(ctx)
+}
+
+// Worker is a process that loads one TensorRT, builds one engine, and holds that in its memory until it is closed.
+// It never outlives this process. Its methods may be called from any goroutine, and take turns.
+type Worker struct {
+	process *child.Process[order, message]
+	device  int
+	closed  atomic.Bool
+
+	turn   sync.Mutex
+	loaded *reply
+	memory uint64 // the most that was seen
+}
+
+// Start starts a worker for a device, and returns while that is still loading TensorRT.
+func Start(installation Installation, device int) (*Worker, error) {
+	env, err := deviceEnvironment(device)
+	if err := cmp.Or(installation.Usable(), err); err != nil {
+		return nil, err
+	}
+	process, err := child.Start[order, message](append(env, libraryEnvironment(installation)))
+	if err != nil {
+		return nil, fmt.Errorf("cannot start the TensorRT worker: %w", err)
+	}
+	process.Send(order{Load: &installation})
+	return &Worker{process: process, device: device}, nil
+}
+
+// Dir is a scratch folder for the ONNX file. It goes with the worker, even if this process is killed.
+func (w *Worker) Dir() string { return w.process.Dir }
+
+// Close ends the worker, whatever it is doing, and with it its engine and its folder. It may be called again.
+func (w *Worker) Close() {
+	w.closed.Store(true)
+	w.process.Stop()
+}
+
+// Capabilities waits until TensorRT is loaded. Cancelling ctx ends the worker.
+func (w *Worker) Capabilities(ctx context.Context) (Capabilities, error) {
+	w.turn.Lock()
+	defer w.turn.Unlock()
+	if w.loaded == nil {
+		r, err := w.await(ctx, Observer{})
+		if err != nil {
+			return Capabilities{}, err
+		}
+		w.loaded = &r
+	}
+	return w.loaded.Capabilities, w.loaded.err()
+}
+
+// Build builds the worker's one engine. Cancelling ctx ends the worker at once. If TensorRT refuses the graph, the
+// error is a [*BuildError].
+func (w *Worker) Build(ctx context.Context, request Request, observer Observer) (*Engine, error) {
+	if request.Settings.Device != w.device {
+		return nil, fmt.Errorf("the worker was started for device %d, not %d", w.device, request.Settings.Device)
+	}
+	if err := request.Settings.Validate(); err != nil {
+		return nil, err
+	}
+	hashing, stopHashing := context.WithCancel(ctx)
+	defer stopHashing()
+	model := identify(hashing, request.Model)
+
+	capabilities, err := w.Capabilities(ctx)
+	if err != nil {
+		return nil, err
+	}
+	w.turn.Lock()
+	defer w.turn.Unlock()
+	started := time.Now()
+	w.process.Send(order{Build: &request})
+	r, err := w.await(ctx, observer)
+	if err := cmp.Or(err, r.err()); err != nil {
+		return nil, err
+	}
+	engine := &Engine{worker: w, Duration: time.Since(started), Record: newRecord(request.Settings, capabilities, r.Built)}
+	if request.Model != "" {
+		engine.Model = filepath.Base(request.Model)
+		engine.ModelSHA256, err = model()
+	}
+	if err != nil {
+		return nil, err
+	}
+	return engine, nil
+}
+
+// await passes events on until the worker replies.
+func (w *Worker) await(ctx context.Context, observer Observer) (reply, error) {
+	ticker := time.NewTicker(usagePeriod)
+	defer ticker.Stop()
+	sample := meter(w.process.Pid())
+	for ctx.Err() == nil {
+		select {
+		case m, alive := <-w.process.Received:
+			switch {
+			case !alive:
+				return reply{}, cmp.Or(ctx.Err(), w.death())
+			case m.Log != nil:
+				notify(observer.Log, *m.Log)
+			case m.Phase != nil:
+				notify(observer.Progress, *m.Phase)
+			case m.Reply != nil:
+				return *m.Reply, nil
+			}
+		case <-ticker.C:
+			if usage, ok := sample(); ok {
+				w.memory = max(w.memory, usage.Memory)
+				notify(observer.Usage, usage)
+			}
+		case <-ctx.Done():
+		}
+	}
+	w.Close()
+	return reply{}, ctx.Err()
+}
+
+// death explains why the worker has gone.
+func (w *Worker) death() error {
+	if w.closed.Load() {
+		return errors.New("the TensorRT worker has been closed; build again")
+	}
+	state, printed := w.process.Fate()
+	status, _ := state.Sys().(syscall.WaitStatus)
+	switch {
+	case status.Signal() == syscall.SIGKILL:
+		used := ""
+		if w.memory > 0 {
+			used = " after using " + humanize.IBytes(w.memory)
+		}
+		return fmt.Errorf("the TensorRT worker was killed%s, most likely because the machine ran out of memory; "+
+			"close other programs, add swap, or choose a smaller precision", used)
+	case state.ExitCode() == child.Dismissed:
+		return errors.New("the TensorRT worker was stopped by a signal; build again")
+	case strings.Contains(printed, "bad_alloc"), strings.Contains(printed, "out of memory"):
+		return errors.New("TensorRT ran out of memory; close other programs, add swap, or choose a smaller precision")
+	case strings.Contains(printed, "SIGBUS"):
+		return errors.New("TensorRT could not read the weights: the model's file was cut short or replaced; open it again")
+	}
+	return fmt.Errorf("TensorRT crashed (%s); try another precision, optimisation level or TensorRT release",
+		cmp.Or(printed, state.String()))
+}
