@@ -45,6 +45,8 @@ func (e Expr) isNonNegative(depth int) bool {
 		}
 		holdsFor := func(value Expr) bool { return rest.Add(value.Times(t.coefficient)).isNonNegative(depth - 1) }
 		switch n, known := factor.b.Int(); {
+		case factor.op == OpSymbol && factor.symbol.Below != nil && t.coefficient < 0:
+			return holdsFor(factor.symbol.Below.Plus(-1))
 		case factor.op == OpFloorDiv && known:
 			numerator := factor.a
 			if t.coefficient > 0 {

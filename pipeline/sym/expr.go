@@ -21,6 +21,8 @@ type Symbol struct {
 	Name          string
 	Min, Opt, Max int64
 	Source        Source
+	// Below, unless it is nil, is more than the symbol: a loop's count, for its index.
+	Below *Expr
 }
 
 // Source says what decides a symbol's value.

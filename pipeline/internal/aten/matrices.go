@@ -1,0 +1,3 @@
+package aten
+
+func matrices(r *registry) {}

@@ -1,0 +1,3 @@
+package aten
+
+func recurrent(r *registry) {}

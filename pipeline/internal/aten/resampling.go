@@ -1,0 +1,3 @@
+package aten
+
+func resampling(r *registry) {}

@@ -1,0 +1,149 @@
+package aten
+
+import (
+	"math"
+	"slices"
+
+	"torchkiln/internal/fault"
+	"torchkiln/pipeline/internal/build"
+	"torchkiln/pipeline/sym"
+)
+
+func views(r *registry) {
+	r.view("alias|detach|lift_fresh|positive|resolve_conj|resolve_neg|conj|real|data(self)", Always, self)
+	r.view("contiguous(self)", IfPacked, self)
+	r.view("view|_unsafe_view(self, size:list)", Always, reshapeTo("size"))
+	r.view("reshape(self, shape)", IfStrided, reshapeTo("shape"))
+	r.view("view_as(self, other)", Always, reshapeAs)
+	r.view("reshape_as(self, other)", IfStrided, reshapeAs)
+	r.view("flatten(self, start_dim=0, end_dim=-1)", IfStrided, flatten)
+	r.view("ravel(self)", IfPacked, func(b *Builder, a Args) Value { return b.Flatten(a.Tensor("self")) })
+	r.view("unflatten(self, dim, sizes)", Always, unflatten)
+	r.view("squeeze(self, dim=None)", Always, squeeze)
+	r.view("unsqueeze(self, dim)", Always, unsqueeze)
+	r.view("permute(self, dims)", Always, permute)
+	r.view("transpose|swapdims(self, dim0, dim1)", Always, transpose("dim0", "dim1"))
+	r.view("swapaxes(self, axis0, axis1)", Always, transpose("axis0", "axis1"))
+	r.view("t|numpy_T|matrix_H(self)", Always, reverseAxes)
+	r.view("mT|mH|adjoint(self)", Always, func(b *Builder, a Args) Value { return transposeMatrix(b, a.Tensor("self")) })
+	r.view("movedim|moveaxis(self, source, destination)", Always, movedim)
+	r.view("expand|broadcast_to(self, size, implicit=False)", Always, expand)
+	r.view("expand_as(self, other)", Always, expandAs)
+	r.view("select(self, dim, index)", Always, selectEntry)
+	r.view("slice(self, dim=0, start=None, end=None, step=1)", Always, slice)
+	r.view("narrow(self, dim, start, length)", Always, narrow)
+}
+
+func self(_ *Builder, a Args) Value { return a.Tensor("self") }
+
+func reshapeTo(shape string) func(*Builder, Args) Value {
+	return func(b *Builder, a Args) Value { return b.Reshape(a.Tensor("self"), a.Sizes(shape)) }
+}
+
+func reshapeAs(b *Builder, a Args) Value { return b.Reshape(a.Tensor("self"), a.Tensor("other").Shape) }
+
+func flatten(b *Builder, a Args) Value {
+	x := a.Tensor("self")
+	first, last := a.Axis("start_dim", x), a.Axis("end_dim", x)
+	if x.Rank() == 0 {
+		return b.Flatten(x)
+	}
+	return b.Reshape(x, slices.Concat(x.Shape[:first], []Size{sym.Product(x.Shape[first : last+1])}, x.Shape[last+1:]))
+}
+
+func unflatten(b *Builder, a Args) Value {
+	x := a.Tensor("self")
+	return b.Reshape(x, x.ShapeWith(a.Axis("dim", x), a.Sizes("sizes")...))
+}
+
+func squeeze(b *Builder, a Args) Value {
+	x := a.Tensor("self")
+	if a.Has("dim") && len(a.Ints("dim")) == 0 {
+		return x
+	}
+	axes := slices.DeleteFunc(a.Axes("dim", x), func(axis int) bool {
+		size := x.Shape[axis]
+		if !size.Is(1) && !size.Differs(sym.Const(1)) {
+			fault.Raise("the dynamic size %s may be 1, so the result has no fixed rank; "+
+				"squeeze only fixed dimensions, or let its range start at 2", size)
+		}
+		return !size.Is(1)
+	})
+	return b.Reshape(x, x.Reduced(axes, false))
+}
+
+func unsqueeze(b *Builder, a Args) Value {
+	x := a.Tensor("self")
+	return b.Unsqueeze(x, build.Axis(a.Int("dim"), x.Rank()+1))
+}
+
+func permute(b *Builder, a Args) Value {
+	x := a.Tensor("self")
+	return b.Permute(x, a.Axes("dims", x)...)
+}
+
+func transpose(first, second string) func(*Builder, Args) Value {
+	return func(b *Builder, a Args) Value {
+		x := a.Tensor("self")
+		return b.Transpose(x, a.Axis(first, x), a.Axis(second, x))
+	}
+}
+
+func reverseAxes(b *Builder, a Args) Value {
+	x := a.Tensor("self")
+	order := x.AllAxes()
+	slices.Reverse(order)
+	return b.Permute(x, order...)
+}
+
+// transposeMatrix swaps the last two axes.
+func transposeMatrix(b *Builder, x Value) Value {
+	if x.Rank() == 0 {
+		return x
+	}
+	return b.Transpose(x, x.Axis(-2), x.Axis(-1))
+}
+
+func movedim(b *Builder, a Args) Value {
+	x := a.Tensor("self")
+	sources, destinations := a.Axes("source", x), a.Axes("destination", x)
+	order := slices.DeleteFunc(x.AllAxes(), func(axis int) bool { return slices.Contains(sources, axis) })
+	for _, to := range slices.Sorted(slices.Values(destinations)) {
+		order = slices.Insert(order, to, sources[slices.Index(destinations, to)])
+	}
+	return b.Permute(x, order...)
+}
+
+func expand(b *Builder, a Args) Value {
+	x, shape := a.Tensor("self"), a.Sizes("size")
+	for axis, size := range x.Shape {
+		if at := len(shape) - x.Rank() + axis; at >= 0 && shape[at].Is(-1) {
+			shape[at] = size
+		}
+	}
+	return b.Expand(x, shape)
+}
+
+func expandAs(b *Builder, a Args) Value { return b.Expand(a.Tensor("self"), a.Tensor("other").Shape) }
+
+func selectEntry(b *Builder, a Args) Value {
+	x := a.Tensor("self")
+	return b.Select(x, a.Axis("dim", x), a.Size("index"))
+}
+
+func slice(b *Builder, a Args) Value {
+	x := a.Tensor("self")
+	start, end := sliceEnds(a)
+	return b.Slice(x, a.Axis("dim", x), start, end, a.Int("step"))
+}
+
+// sliceEnds returns the arguments start and end, either of which may be None.
+func sliceEnds(a Args) (start, end Size) {
+	return a.SizeOr("start", sym.Const(0)), a.SizeOr("end", sym.Const(math.MaxInt64))
+}
+
+func narrow(b *Builder, a Args) Value {
+	x := a.Tensor("self")
+	axis := a.Axis("dim", x)
+	return b.Narrow(x, axis, build.FromEnd(a.Size("start"), x.Shape[axis]), a.Size("length"))
+}

@@ -1,0 +1,136 @@
+package build
+
+import (
+	"fmt"
+	"slices"
+
+	"torchkiln/internal/fault"
+	"torchkiln/pipeline/network"
+	"torchkiln/pipeline/program"
+	"torchkiln/pipeline/sym"
+	"torchkiln/pipeline/tensor"
+)
+
+// Scope is the graph of a branch or of a loop's body. One that no If or Loop takes is forgotten.
+type Scope struct {
+	graph *network.Graph
+	cache map[string]*network.Value // sizes that it has computed
+}
+
+// NewScope returns an empty scope.
+func NewScope() *Scope { return &Scope{graph: &network.Graph{}, cache: map[string]*network.Value{}} }
+
+func (b *Builder) scope() *Scope { return b.scopes[len(b.scopes)-1] }
+
+// Within has work add its nodes to a scope.
+func (b *Builder) Within(scope *Scope, work func()) {
+	b.scopes = append(b.scopes, scope)
+	defer func() { b.scopes = b.scopes[:len(b.scopes)-1] }()
+	work()
+}
+
+// Inline moves a scope's nodes into the current one.
+func (b *Builder) Inline(scope *Scope) {
+	graph := b.scope().graph
+	graph.Nodes = append(graph.Nodes, scope.graph.Nodes...)
+}
+
+func (b *Builder) cached(key string, compute func() *network.Value) *network.Value {
+	for _, scope := range b.scopes {
+		if value := scope.cache[key]; value != nil {
+			return value
+		}
+	}
+	value := compute()
+	b.scope().cache[key] = value
+	return value
+}
+
+func (b *Builder) yield(scope *Scope, results []*Value) *network.Graph {
+	b.Within(scope, func() {
+		for _, result := range results {
+			scope.graph.Outputs = append(scope.graph.Outputs, b.net(result))
+		}
+	})
+	return scope.graph
+}
+
+// If returns the results of one of two scopes. They must agree in type and rank.
+func (b *Builder) If(condition *Value, yes, no *Scope, yesResults, noResults []*Value) []*Value {
+	types := make([]program.Type, len(yesResults))
+	for i, x := range yesResults {
+		y := noResults[i]
+		if x.DType != y.DType || x.Rank() != y.Rank() {
+			fault.Raise("one branch gives %s and the other %s, but an engine needs one type and rank", x.Type(), y.Type())
+		}
+		types[i] = program.Type{DType: x.DType, Shape: slices.Clone(x.Shape)}
+		for axis := range x.Shape {
+			types[i].Shape[axis] = b.eitherSize(condition, x.Shape[axis], y.Shape[axis])
+		}
+	}
+	attrs := network.Attrs{"then_branch": b.yield(yes, yesResults), "else_branch": b.yield(no, noResults)}
+	results := b.EmitMany("If", types, attrs, condition)
+	for i, result := range results {
+		result.onData = result.onData || yesResults[i].onData || noResults[i].onData
+		b.bindSizes(result.net)
+	}
+	return results
+}
+
+// eitherSize is a size of a branch's result: a new symbol, unless both branches agree.
+func (b *Builder) eitherSize(condition *Value, x, y sym.Expr) sym.Expr {
+	if x.Equal(y) && x.Source() == sym.FromInput {
+		return x
+	}
+	if condition.onData && !x.Equal(y) {
+		DataDependent()
+	}
+	xLow, xHigh := x.Bounds()
+	yLow, yHigh := y.Bounds()
+	name := fmt.Sprintf("n%d_%d", len(b.sources), b.nodes)
+	return sym.New(&sym.Symbol{Name: name, Min: max(min(xLow, yLow), 0), Opt: x.Usual(), Max: max(xHigh, yHigh), Source: sym.FromSizes})
+}
+
+// Params gives a loop's body its iteration number, which stays below count unless that is nil, and a value of
+// each carried type.
+func (b *Builder) Params(body *Scope, count *sym.Expr, carried []program.Type) (index *Value, values []*Value) {
+	param := func(t program.Type) *Value {
+		value := Placeholder(t)
+		value.onData = true
+		body.graph.Inputs = append(body.graph.Inputs, value.net)
+		return value
+	}
+	symbol := &sym.Symbol{Max: sym.Unbounded, Below: count}
+	index = Operand(b.unknown(param(program.Type{DType: tensor.Int64}), symbol)).Weak(false)
+	param(program.Type{DType: tensor.Bool})
+	for _, t := range carried {
+		values = append(values, param(t))
+	}
+	return index, values
+}
+
+// Loop runs body while the condition holds, and at most count times unless that is nil. The body's results are
+// the next condition, the next carried values, and values to collect. Loop returns the last carried values and
+// the collected ones, stacked.
+func (b *Builder) Loop(count *sym.Expr, condition *Value, carried []*Value, body *Scope, results []*Value) []*Value {
+	var types []program.Type
+	for _, value := range carried {
+		types = append(types, value.Type())
+	}
+	for _, value := range results[1+len(carried):] {
+		if count == nil {
+			DataDependent()
+		}
+		types = append(types, program.Type{DType: value.DType, Shape: slices.Concat([]sym.Expr{*count}, value.Shape)})
+	}
+	var limit *Value
+	if count != nil {
+		limit = Operand(*count)
+	}
+	attrs := network.Attrs{"body": b.yield(body, results)}
+	outputs := b.EmitMany("Loop", types, attrs, slices.Concat([]*Value{limit, condition}, carried)...)
+	for _, output := range outputs {
+		output.onData = true
+	}
+	return outputs
+}

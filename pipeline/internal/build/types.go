@@ -1,0 +1,162 @@
+package build
+
+import (
+	"math"
+
+	"torchkiln/internal/fault"
+	"torchkiln/pipeline/network"
+	"torchkiln/pipeline/sym"
+	"torchkiln/pipeline/tensor"
+)
+
+// carrier is the type in which the network holds a type that TensorRT cannot compute in.
+func carrier(dtype tensor.DType) tensor.DType {
+	switch dtype {
+	case tensor.Uint8, tensor.Int8, tensor.Int16:
+		return tensor.Int32
+	case tensor.Float64:
+		return tensor.Float32
+	default:
+		return dtype
+	}
+}
+
+// boundaryType is the type of an input or output of the network.
+func boundaryType(dtype tensor.DType, what string) tensor.DType {
+	switch dtype {
+	case tensor.Int16, tensor.Unknown:
+		fault.Raise("%s has the type %s, which TensorRT lacks", what, dtype)
+	case tensor.Float64:
+		return tensor.Float32
+	}
+	return dtype
+}
+
+// IntRange returns the least and greatest value of an integer type or of bool.
+func IntRange(dtype tensor.DType) (low, high int64) {
+	switch dtype {
+	case tensor.Bool:
+		return 0, 1
+	case tensor.Uint8:
+		return 0, math.MaxUint8
+	default:
+		high = math.MaxInt64 >> (64 - 8*dtype.Size())
+		return -high - 1, high
+	}
+}
+
+// ResultType is torch.result_type: tensors of rank 0 matter only if they are of a higher kind (bool, integer,
+// float) than those with axes, and Python numbers only if they are of a higher kind than both.
+func ResultType(operands ...any) tensor.DType {
+	var withAxes, scalars, numbers tensor.DType
+	for _, operand := range operands {
+		switch x := Operand(operand); {
+		case x.weak:
+			numbers = promoteTypes(numbers, x.DType)
+		case x.Rank() == 0:
+			scalars = promoteTypes(scalars, x.DType)
+		default:
+			withAxes = promoteTypes(withAxes, x.DType)
+		}
+	}
+	if numbers.IsFloat() && (withAxes != tensor.Unknown || scalars != tensor.Unknown) {
+		numbers = tensor.Float32
+	}
+	return prefer(withAxes, prefer(scalars, numbers))
+}
+
+func prefer(first, second tensor.DType) tensor.DType {
+	if first.IsFloat() || first.IsInt() && !second.IsFloat() {
+		return first
+	}
+	return promoteTypes(first, second)
+}
+
+func promoteTypes(a, b tensor.DType) tensor.DType {
+	switch low, high := min(a, b), max(a, b); {
+	case low == tensor.Uint8 && high == tensor.Int8:
+		return tensor.Int16
+	case low == tensor.Float16 && high == tensor.BFloat16:
+		return tensor.Float32
+	default:
+		return high
+	}
+}
+
+// Promote casts two operands to their result type.
+func (b *Builder) Promote(x, y any) (*Value, *Value) {
+	dtype := ResultType(x, y)
+	return b.Cast(x, dtype), b.Cast(y, dtype)
+}
+
+// Float casts an integer or bool tensor to float32, and such a Python number to a Python float.
+func (b *Builder) Float(operand any) *Value {
+	switch x := Operand(operand); {
+	case x.DType.IsFloat():
+		return x
+	case x.weak:
+		return b.Cast(x, tensor.Float64).Weak(true)
+	default:
+		return b.Cast(x, tensor.Float32)
+	}
+}
+
+// Cast returns a tensor of another type. A tensor that has that type is returned as it is.
+func (b *Builder) Cast(operand any, dtype tensor.DType) *Value {
+	x := Operand(operand)
+	if x.weak {
+		x = x.Weak(false)
+	}
+	if x.DType == dtype {
+		return x
+	}
+	if _, ok := foldable(x.Shape, x); ok {
+		return Constant(x.data.Cast(dtype))
+	}
+	if sizes := x.asIntegers(dtype); sizes != nil {
+		return symbolic(dtype, x.Shape, sizes)
+	}
+	if dtype == tensor.Bool {
+		return b.NotEqual(x, 0)
+	}
+	result := &Value{DType: dtype, Shape: x.Shape, net: b.net(x), onData: x.onData}
+	if carrier(dtype) != carrier(x.DType) {
+		result = b.Emit("Cast", dtype, x.Shape, network.Attrs{"to": carrier(dtype)}, x)
+	}
+	if dtype == tensor.Float32 || dtype == tensor.Float64 {
+		result.ratio = x.asRatio()
+	}
+	if x.DType == tensor.Bool || promoteTypes(x.DType, dtype) == dtype {
+		return result
+	}
+	return b.wrap(result)
+}
+
+// asIntegers returns x's elements as expressions, if dtype is an integer type that certainly holds them.
+func (x *Value) asIntegers(dtype tensor.DType) []sym.Expr {
+	sizes := x.sizes
+	if whole, ok := x.ratio.round("Trunc"); ok {
+		sizes = []sym.Expr{whole}
+	}
+	if !dtype.IsInt() {
+		return nil
+	}
+	least, most := IntRange(dtype)
+	for _, size := range sizes {
+		if low, high := size.Bounds(); low < least || high > most {
+			return nil
+		}
+	}
+	return sizes
+}
+
+// wrap makes a narrow integer overflow as it would in its own type, and not in its carrier.
+func (b *Builder) wrap(x *Value) *Value {
+	if !x.DType.IsInt() || carrier(x.DType) == x.DType || x.data != nil {
+		return x
+	}
+	low, high := IntRange(x.DType)
+	wide := &Value{DType: tensor.Int32, Shape: x.Shape, net: b.net(x), onData: x.onData}
+	wide = b.Add(b.Mod(b.Sub(wide, low), high-low+1), low)
+	return &Value{DType: x.DType, Shape: x.Shape, net: b.net(wide), onData: x.onData}
+}

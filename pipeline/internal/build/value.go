@@ -1,0 +1,168 @@
+package build
+
+import (
+	"slices"
+
+	"torchkiln/internal/fault"
+	"torchkiln/pipeline/network"
+	"torchkiln/pipeline/program"
+	"torchkiln/pipeline/sym"
+	"torchkiln/pipeline/tensor"
+)
+
+const (
+	// maxFolded is the most elements that folding makes; larger constants are left to TensorRT.
+	maxFolded = 1 << 16
+	// maxFoldedWeight keeps floating-point weights in their file, and stored once however they are used.
+	maxFoldedWeight = 64
+	// maxSymbolic is the most elements that are followed as expressions.
+	maxSymbolic = 64
+)
+
+// Value is a tensor with the type that PyTorch gives it. It is never changed once made.
+type Value struct {
+	DType tensor.DType
+	Shape []sym.Expr
+
+	net    *network.Value // nil until needed, where data or sizes is set
+	data   *tensor.Tensor // the elements, if they are known
+	sizes  []sym.Expr     // the elements, if they are expressions of sizes
+	ratio  *ratio         // the value of a float, if it is a fraction of sizes
+	step   *Step          // how it was made from another value, if as a view
+	weak   bool           // a Python number, which promotes only across kinds
+	stored bool           // a weight that folding leaves alone
+	onData bool           // depends on the values of inputs
+}
+
+// Constant returns a value with known elements.
+func Constant(data *tensor.Tensor) *Value {
+	return &Value{DType: data.DType, Shape: sym.Consts(data.Shape...), data: data}
+}
+
+// Weight returns a constant from a model's file.
+func Weight(name string, data *tensor.Tensor) *Value {
+	weight := Constant(data)
+	weight.stored = data.DType.IsFloat() && data.Len() > maxFoldedWeight
+	weight.net = network.NewConstant(name, data.Cast(carrier(data.DType)))
+	return weight
+}
+
+// Placeholder stands in for a value that could not be made, so that the search for problems can go on.
+func Placeholder(t program.Type) *Value {
+	return &Value{DType: t.DType, Shape: t.Shape, net: &network.Value{DType: carrier(t.DType), Shape: t.Shape}}
+}
+
+// Scalar returns a constant of rank 0.
+func Scalar[T tensor.Number](dtype tensor.DType, n T) *Value {
+	return Constant(tensor.Of(dtype, nil, []T{n}))
+}
+
+// Vector returns a constant of rank 1.
+func Vector[T tensor.Number](dtype tensor.DType, ns ...T) *Value {
+	return Constant(tensor.Of(dtype, []int64{int64(len(ns))}, ns))
+}
+
+// Operand returns a value as it is, and a Python number as a weak value of rank 0.
+func Operand(x any) *Value {
+	switch x := x.(type) {
+	case *Value:
+		return x
+	case bool:
+		return Scalar(tensor.Bool, boolToInt(x)).Weak(true)
+	case int:
+		return Operand(int64(x))
+	case int64:
+		return Scalar(tensor.Int64, x).Weak(true)
+	case float64:
+		return Scalar(tensor.Float64, x).Weak(true)
+	case sym.Expr:
+		return symbolic(tensor.Int64, nil, []sym.Expr{x}).Weak(true)
+	}
+	fault.Raise("a tensor or number is needed, not %v", x)
+	return nil
+}
+
+// Weak returns the same value as a Python number, or as a tensor.
+func (v *Value) Weak(weak bool) *Value {
+	same := v.Copy()
+	same.weak = weak
+	return same
+}
+
+// Copy returns an equal value that is no view of v.
+func (v *Value) Copy() *Value {
+	same := *v
+	same.step = nil
+	return &same
+}
+
+// Rank is the number of axes.
+func (v *Value) Rank() int { return len(v.Shape) }
+
+// Len is the number of elements.
+func (v *Value) Len() sym.Expr { return sym.Product(v.Shape) }
+
+// Type returns the element type and shape.
+func (v *Value) Type() program.Type { return program.Type{DType: v.DType, Shape: v.Shape} }
+
+// Data returns the elements if they are known, also those of a large weight, and otherwise nil.
+func (v *Value) Data() *tensor.Tensor { return v.data }
+
+// Axis checks a dimension that may count from the end. As in PyTorch, rank 0 is taken for rank 1.
+func (v *Value) Axis(dim int64) int { return Axis(dim, v.Rank()) }
+
+// Axis checks a dimension of a tensor of the given rank.
+func Axis(dim int64, rank int) int {
+	limit := int64(max(rank, 1))
+	if dim < -limit || dim >= limit {
+		fault.Raise("dimension %d is out of range for a tensor of rank %d", dim, rank)
+	}
+	return int((dim + limit) % limit)
+}
+
+// Static returns the size of an axis, which must not be dynamic.
+func (v *Value) Static(axis int) int64 {
+	size, known := v.Shape[axis].Int()
+	if !known {
+		fault.Raise("dimension %d must have a fixed size, but is %s", axis, v.Shape[axis])
+	}
+	return size
+}
+
+// ShapeWith returns the shape with one axis replaced by any number of others.
+func (v *Value) ShapeWith(axis int, sizes ...sym.Expr) []sym.Expr {
+	return slices.Concat(v.Shape[:axis], sizes, v.Shape[axis+1:])
+}
+
+// SameShape reports whether two shapes are certainly equal.
+func SameShape(a, b []sym.Expr) bool { return slices.EqualFunc(a, b, sym.Expr.Equal) }
+
+// net returns the network's value for x, making it if need be.
+func (b *Builder) net(x *Value) *network.Value {
+	switch {
+	case x.net != nil:
+	case x.data != nil:
+		x.net = network.NewConstant("", x.data.Cast(carrier(x.DType)))
+	default:
+		return b.computeSizes(x)
+	}
+	return x.net
+}
+
+// foldable returns the static shape of a result, if it is small and all its inputs are known.
+func foldable(shape []sym.Expr, inputs ...*Value) ([]int64, bool) {
+	sizes, known := sym.Ints(shape)
+	if !known || tensor.CheckShape(sizes) != nil || tensor.Count(sizes) > maxFolded {
+		return nil, false
+	}
+	return sizes, !slices.ContainsFunc(inputs, func(x *Value) bool {
+		return x.data == nil || x.stored || x.data.Len() > maxFolded
+	})
+}
+
+func boolToInt(b bool) int64 {
+	if b {
+		return 1
+	}
+	return 0
+}
