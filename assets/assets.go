@@ -10,9 +10,9 @@ import (
 	"torchkiln/internal/atomicfile"
 )
 
-// Icon is the application's icon, as SVG.
+// Icon is the application's icon, as PNG. It is icon.svg at 256 pixels.
 //
-//go:embed icon.svg
+//go:embed icon.png
 var Icon []byte
 
 // Theme is the window's colours and sizes, in Fyne's JSON form.
