@@ -48,7 +48,7 @@ func repeat[T any](m message, add func(message, protowire.Number, T) message, fi
 type encoder struct {
 	names     map[*network.Value]string
 	taken     Names
-	constants map[constantKey]string
+	constants map[Key]string
 	weights   []weight
 }
 

@@ -12,26 +12,27 @@ import (
 // where shape inference can read them.
 const smallBytes = 1024
 
-// constantKey is the same for two tensors that certainly hold the same elements.
-type constantKey struct {
+// Key is the same for two tensors that certainly hold the same elements.
+type Key struct {
 	first  *byte
 	layout string
 }
 
-func keyOf(t *tensor.Tensor) constantKey {
+// KeyOf returns the key of a tensor. It reads only small ones.
+func KeyOf(t *tensor.Tensor) Key {
 	switch {
 	case t.ByteSize() <= smallBytes:
-		return constantKey{layout: t.String() + string(t.Bytes())}
+		return Key{layout: t.String() + string(t.Bytes())}
 	case t.IsContiguous():
-		return constantKey{&t.Bytes()[0], t.String()}
+		return Key{&t.Bytes()[0], t.String()}
 	default:
-		return constantKey{&t.Storage.Bytes[t.Offset*t.DType.Size()], fmt.Sprint(t, t.Strides)}
+		return Key{&t.Storage.Bytes[t.Offset*t.DType.Size()], fmt.Sprint(t, t.Strides)}
 	}
 }
 
 // constant returns the name of the initializer that holds a constant, and adds it if it is new.
 func (e *encoder) constant(value *network.Value) string {
-	key := keyOf(value.Data)
+	key := KeyOf(value.Data)
 	if _, known := e.constants[key]; !known {
 		e.constants[key] = e.taken.Unique(hint(value))
 		head := tensorHead(Code(value.Data.DType), value.Data.Shape).text(tensorName, e.constants[key])

@@ -86,7 +86,7 @@ func encode(net *network.Network) encoded {
 	for _, domain := range slices.Sorted(maps.Keys(net.Opsets)) {
 		head = head.bytes(modelOpset, message{}.text(opsetDomain, domain).int(opsetVersion, net.Opsets[domain]))
 	}
-	e := &encoder{names: map[*network.Value]string{}, taken: Names{}, constants: map[constantKey]string{}}
+	e := &encoder{names: map[*network.Value]string{}, taken: Names{}, constants: map[Key]string{}}
 	graph := e.graph(net.Graph, "main", true)
 	return encoded{head, graph, e.weights}
 }

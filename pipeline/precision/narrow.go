@@ -1,0 +1,158 @@
+package precision
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"torchkiln/pipeline/network"
+	"torchkiln/pipeline/tensor"
+)
+
+// headroom is the factor by which real inputs may pass the ranges that the samples reach.
+const headroom = 4
+
+// narrower finds the nodes that must stay in FP32.
+type narrower struct {
+	*job
+	flow
+	risks map[*network.Value]risk
+	kept  map[*network.Node]string // with the reason
+}
+
+// narrow gives the job's half type to every node that can bear it.
+func (j *job) narrow(chosen choices) {
+	n := &narrower{j, newFlow(j.net), map[*network.Value]risk{}, map[*network.Node]string{}}
+	for node, c := range chosen {
+		n.kept[node] = c.reason
+	}
+	n.forward(j.net.Graph, anInput)
+	n.keepMeasured()
+	n.keepExact()
+	n.keepBetween()
+	for _, node := range n.nodes {
+		switch reason, own := n.kept[node], ownType(node); {
+		case chosen[node].pinned || own == j.half || own == tensor.Unknown:
+		case reason != "":
+			chosen[node] = choice{dtype: ifRetypable(node, tensor.Float32), reason: reason}
+		default:
+			chosen[node] = choice{dtype: j.half}
+		}
+	}
+}
+
+func (n *narrower) keep(node *network.Node, reason string) {
+	if node != nil {
+		n.kept[node] = cmp.Or(n.kept[node], reason)
+	}
+}
+
+func (n *narrower) isKept(node *network.Node) bool { return n.kept[node] != "" }
+
+// forward follows the risks from a graph's inputs to its outputs.
+func (n *narrower) forward(g *network.Graph, inputs risk) {
+	for _, input := range g.Inputs {
+		n.risks[input] = inputs
+	}
+	for _, node := range g.Nodes {
+		reason, result := n.assess(node)
+		for _, inner := range node.Graphs() {
+			n.forward(inner, risk{max(loose, result.level), "a value that a loop carries"})
+			if r := n.worst(inner.Outputs); r.level > result.level {
+				result = r
+			}
+		}
+		for _, output := range node.Outputs {
+			if isReal(output) {
+				n.risks[output] = result
+			}
+		}
+		n.keep(node, reason)
+		if classOf(node) == foreign || n.half == tensor.BFloat16 && lacksBFloat16(node) {
+			n.keep(node, fmt.Sprintf("%s has no %s form", node.Op, precisions[n.half]))
+		} else if slices.ContainsFunc(node.Inputs, func(v *network.Value) bool { return dequantizer(v) != nil }) {
+			n.keep(node, "follows the model's own quantisation")
+		}
+	}
+}
+
+// lacksBFloat16 reports whether TensorRT has the node's operator in float16 but not in bfloat16.
+func lacksBFloat16(node *network.Node) bool {
+	return slices.Contains([]string{"Resize"}, node.Op)
+}
+
+// keepMeasured keeps the nodes that write or read a value which the samples take out of float16's range.
+func (n *narrower) keepMeasured() {
+	for _, node := range n.nodes {
+		for _, value := range slices.Concat(node.Outputs, operands(node)) {
+			switch r := n.ranges[value]; {
+			case r == nil:
+			case r.peak*headroom > largestHalf:
+				n.keep(node, fmt.Sprintf("the samples reach %.3g", r.peak))
+			case r.peak > 0 && r.peak < smallestHalf:
+				n.keep(node, fmt.Sprintf("the samples reach only %.3g", r.peak))
+			}
+		}
+	}
+}
+
+// keepExact keeps the arithmetic, back to the last layer, that leads to a value which needs all its digits.
+func (n *narrower) keepExact() {
+	needs := map[*network.Value]string{}
+	for _, node := range slices.Backward(n.nodes) {
+		need, inputs := "", node.Inputs
+		switch node.Op {
+		case "Sin", "Cos", "Tan":
+			need = "computes an angle"
+		case "Floor", "Ceil", "Round", "Mod", "Range", "NonMaxSuppression":
+			need = "arithmetic on indices"
+		case "Cast":
+			if node.Outputs[0].DType.IsInt() {
+				need = "arithmetic on indices"
+			}
+		case "Resize", "Upsample", "GridSample", "RoiAlign":
+			need, inputs = "computes coordinates", inputs[1:]
+		case "Mul", "Div":
+			if n.scalesDown(node) {
+				need = "computes what a constant then scales down"
+			}
+		}
+		for _, output := range node.Outputs {
+			attends := classOf(node) == multiplies && !slices.ContainsFunc(operands(node), n.isFixed)
+			if needs[output] != "" && !n.isLayer(node) && !attends {
+				n.keep(node, needs[output])
+				if classOf(node) != steadies && classOf(node) != saturates {
+					need, inputs = needs[output], node.Inputs
+				}
+			}
+		}
+		for _, input := range inputs {
+			if need != "" && isReal(input) {
+				needs[input] = need
+			}
+		}
+	}
+}
+
+// keepBetween keeps the nodes that would round a value only for it to be widened again.
+func (n *narrower) keepBetween() {
+	afterFP32 := map[*network.Node]bool{}
+	for _, node := range n.nodes {
+		afterFP32[node] = classOf(node) != multiplies && len(operands(node)) > 0 && every(operands(node), func(v *network.Value) bool {
+			if n.isFixed(v) {
+				return !n.isMatrix(v)
+			}
+			return v.Node == nil || n.isKept(v.Node) || afterFP32[v.Node]
+		})
+	}
+	for _, node := range slices.Backward(n.nodes) {
+		readers := n.readersOf(node)
+		if len(node.Outputs) > 0 && n.isFixed(node.Outputs[0]) {
+			if slices.ContainsFunc(readers, n.isKept) {
+				n.keep(node, "prepares a constant for a node in fp32")
+			}
+		} else if afterFP32[node] && every(readers, n.isKept) {
+			n.keep(node, "stands between nodes in fp32")
+		}
+	}
+}

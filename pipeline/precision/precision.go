@@ -1,0 +1,175 @@
+// Package precision writes a precision into a network, as types, casts and quantisation nodes, and measures what
+// that costs. The types of the network's inputs and outputs never change.
+package precision
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"torchkiln/internal/fault"
+	"torchkiln/pipeline/network"
+	"torchkiln/pipeline/program"
+	"torchkiln/pipeline/tensor"
+)
+
+// Precision is the kind of number that a network or a node computes with.
+type Precision string
+
+// The precisions. FP32 for a whole network leaves a model that was saved in a narrower type as it is.
+const (
+	FP32 Precision = "fp32"
+	FP16 Precision = "fp16"
+	BF16 Precision = "bf16"
+	INT8 Precision = "int8"
+)
+
+// Parse reads a precision's name.
+func Parse(text string) (Precision, error) {
+	precision := Precision(strings.ToLower(strings.TrimSpace(text)))
+	if !slices.Contains([]Precision{FP32, FP16, BF16, INT8}, precision) {
+		return "", fmt.Errorf("%q is not a precision; use fp32, fp16, bf16 or int8", text)
+	}
+	return precision, nil
+}
+
+var precisions = map[tensor.DType]Precision{tensor.Float32: FP32, tensor.Float16: FP16, tensor.BFloat16: BF16}
+
+// Options is what the user chooses. The zero value changes nothing.
+type Options struct {
+	Precision Precision
+	// KeepFP32 holds module paths and node names, in which * and ? are wildcards. A module includes its children.
+	KeepFP32 []string
+	// Calibration is a folder of sample files or images, or one such file.
+	Calibration string
+	Images      Images
+	// Strict makes it an error where the target cannot do what is asked.
+	Strict bool
+}
+
+// Environment is what the caller provides. Each part is needed only for samples, except Target.
+type Environment struct {
+	Target Target
+	// Runtime is the path of ONNX Runtime's shared library, if it is installed.
+	Runtime string
+	// Sample is one example of the network's inputs. It adds to those of Options.Calibration, but INT8 is not
+	// calibrated on it.
+	Sample []*tensor.Tensor
+	// ReadSample returns the network's inputs from a sample file.
+	ReadSample func(path string) ([]*tensor.Tensor, error)
+	// Progress is told of each step of a stage, such as "Calibrating".
+	Progress func(stage string, done, total int)
+}
+
+// Apply returns a network in the chosen precision, and leaves net as it is. Unless ctx has ended, an error is a
+// program.Problems.
+func Apply(ctx context.Context, net *network.Network, options Options, env Environment) (plan *Plan, err error) {
+	j := &job{ctx: ctx, net: net, Options: options, Environment: env}
+	err = j.catch(func() {
+		j.prepare()
+		plan = j.plan(j.choose(j.KeepFP32))
+	})
+	return plan, err
+}
+
+// job is one call of Apply or Check.
+type job struct {
+	ctx context.Context
+	net *network.Network
+	Options
+	Environment
+
+	half     tensor.DType // the type of the nodes that are narrowed, if any are
+	quantize bool         // whether weights get scales of ours
+	ranges   map[*network.Value]*valueRange
+	weights  weights
+	warnings program.Problems
+}
+
+func (j *job) catch(work func()) error {
+	err := fault.Catch(work)
+	if _, explained := err.(program.Problems); err == nil || explained {
+		return err
+	}
+	if j.ctx.Err() != nil {
+		return j.ctx.Err()
+	}
+	return program.Problems{{Topic: program.AboutSettings, Subject: "precision", Cause: err.Error()}}
+}
+
+// cause returns an error's text without any advice.
+func cause(err error) string {
+	if problems, ok := err.(program.Problems); ok {
+		return problems[0].Cause
+	}
+	return err.Error()
+}
+
+func refuse(subject, cause, advice string) {
+	fault.Check(program.Problems{{Topic: program.AboutSettings, Subject: subject, Cause: cause, Advice: advice}})
+}
+
+func (j *job) warn(cause, advice string) {
+	warning := program.Problem{Topic: program.AboutSettings, Warning: true, Subject: "precision", Cause: cause, Advice: advice}
+	if !slices.Contains(j.warnings, warning) {
+		j.warnings = append(j.warnings, warning)
+	}
+}
+
+func (j *job) step(stage string, done, total int) {
+	fault.Check(j.ctx.Err())
+	if j.Progress != nil {
+		j.Progress(stage, done, total)
+	}
+}
+
+// prepare settles what the network will have, and measures the ranges that this needs.
+func (j *job) prepare() {
+	j.weights = newWeights(j.ctx)
+	if j.Precision == "" {
+		j.Precision = FP32
+	}
+	j.Precision = fault.Must(Parse(string(j.Precision)))
+	j.fitTarget()
+	switch {
+	case j.Precision == BF16:
+		j.half = tensor.BFloat16
+	case j.Precision == FP16:
+		j.half = tensor.Float16
+		j.measureForFP16()
+	case j.Precision == INT8 && !carriesScales(j.net):
+		j.calibrate()
+	case j.Precision == INT8 && j.Calibration != "":
+		j.warn("the model carries its own scales, so it is not calibrated", "")
+	}
+}
+
+// choose decides every node's precision.
+func (j *job) choose(pins []string) choices {
+	chosen := choices{}
+	j.pin(chosen, pins)
+	if j.half != tensor.Unknown {
+		j.narrow(chosen)
+	}
+	if j.quantize {
+		j.chooseInt8(chosen)
+	}
+	j.fitCarriedScales(chosen)
+	return chosen
+}
+
+// choice is what becomes of a node.
+type choice struct {
+	// dtype replaces the node's floating-point types. Unknown leaves them.
+	dtype  tensor.DType
+	reason string
+	pinned bool
+	// weight is set where the node's second operand is quantised, and inputPeak where its first is too.
+	weight    *quantizable
+	inputPeak float64
+	// spelled marks a DequantizeLinear that becomes floating-point arithmetic.
+	spelled bool
+}
+
+type choices map[*network.Node]choice
