@@ -1,0 +1,90 @@
+# Every target installs what it needs on Debian or Ubuntu, given Go. `make help` lists them.
+
+EXAMPLE  := assets/examples/resnet.pt2
+FUZZTIME ?= 10m
+GOLANGCI := 2.12.2
+NEED     := tools/need-packages.sh
+TOOLS    := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/torchkiln-development
+# Building the window, and driving it without a screen.
+WINDOW_PACKAGES := gcc g++ libc6-dev pkg-config libgtk-3-dev libgl1-mesa-dev xorg-dev libgl1-mesa-dri libglx-mesa0
+SCREEN_PACKAGES := xvfb xauth xdotool openbox imagemagick
+# The Go packages with goroutines behind a user interface, which are tested under the race detector.
+RACY := torchkiln/(views|app/workbench)
+
+.PHONY: help run build headless setup test lint fuzz bench dist prove-install screenshots testdata clean
+
+help: ## This list
+	@sed -nE 's/^([a-z-]+):.*## (.*)/\1|\2/p' Makefile | awk -F'|' '{ printf "make %-14s %s\n", $$1, $$2 }'
+
+ifeq ($(DISPLAY),)
+run: setup ## Open the window on the example; with no display, build the example's engine
+	bin/torchkiln-headless build $(EXAMPLE) -o bin/example.engine
+else
+run: setup build
+	bin/torchkiln $(EXAMPLE)
+endif
+
+build: ## bin/torchkiln, with the window
+	@$(NEED) $(WINDOW_PACKAGES)
+	go build -o bin/torchkiln .
+
+headless: ## bin/torchkiln-headless, for servers and Jetsons
+	go build -tags headless -o bin/torchkiln-headless .
+
+setup: headless ## Install TensorRT-RTX and ONNX Runtime for this user
+	@command -v uv >/dev/null || python3 -m pip --version >/dev/null 2>&1 || $(NEED) python3-pip
+	bin/torchkiln-headless setup
+
+test: setup ## All tests, with the real TensorRT and a real window
+	@$(NEED) $(WINDOW_PACKAGES) $(SCREEN_PACKAGES)
+	go test $$(go list ./... | grep -vE '^$(RACY)')
+	go test -race $$(go list ./... | grep -E '^$(RACY)')
+
+lint: $(TOOLS)/golangci-$(GOLANGCI)/bin/golangci-lint $(TOOLS)/linters/bin/mypy ## gofmt, go vet, golangci-lint, ruff and mypy
+	@$(NEED) $(WINDOW_PACKAGES)
+	@test -z "$$(gofmt -l .)" || { gofmt -d .; exit 1; }
+	go vet ./...
+	go vet -tags headless . ./app/commands/...
+	$< run ./...
+	$< run --build-tags headless . ./app/commands/...
+	$(TOOLS)/linters/bin/ruff check .
+	$(TOOLS)/linters/bin/mypy tools
+
+fuzz: ## Search with every fuzz test for FUZZTIME; ONLY=PATTERN chooses some
+	tools/fuzz.sh $(FUZZTIME) $(ONLY)
+
+bench: setup ## The table of docs/performance.md; BENCHFLAGS=--help lists the options
+	@$(NEED) python3-venv
+	python3 -B tools/bench/bench.py --torchkiln bin/torchkiln-headless --cache $(TOOLS) $(BENCHFLAGS)
+
+dist: ## The packages for Linux, Jetson and Windows, in dist/
+	@$(NEED) $(WINDOW_PACKAGES) dpkg-dev zip gcc-mingw-w64-x86-64-win32
+	tools/packaging/dist.sh
+
+prove-install: ## Install the .deb, the tarball and a fresh clone in scratch folders, and build an engine with each
+	@$(NEED) $(WINDOW_PACKAGES) dpkg-dev git desktop-file-utils python3-pip
+	tools/packaging/dist.sh linux
+	tools/packaging/prove.sh
+
+screenshots: setup build ## Take the screenshots of the docs again
+	@$(NEED) $(SCREEN_PACKAGES)
+	docs/screenshots.sh
+
+testdata: ## Write the test models again; PYTHON names a Python that has PyTorch
+	$(or $(PYTHON),python3) -B testdata/make/generate.py
+
+clean: ## Remove bin/ and dist/
+	rm -rf bin dist
+
+# conda-forge's build spares some minutes of compiling.
+$(TOOLS)/golangci-$(GOLANGCI)/bin/golangci-lint:
+ifneq ($(shell command -v micromamba),)
+	micromamba create -q -y -p $(TOOLS)/golangci-$(GOLANGCI) -c conda-forge golangci-lint=$(GOLANGCI)
+else
+	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI)
+endif
+
+$(TOOLS)/linters/bin/mypy:
+	@$(NEED) python3-venv
+	python3 -m venv $(TOOLS)/linters
+	$(TOOLS)/linters/bin/pip install -q ruff mypy

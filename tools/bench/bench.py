@@ -1,0 +1,119 @@
+"""Times Torchkiln, the floor and the peer side by side, and prints the tables of docs/performance.md."""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from measure import Cost, measure
+
+HERE = Path(__file__).parent
+TITLES = {"resnet50": "ResNet-50", "bert_base": "BERT base", "export": "`.pt2`", "trace": "TorchScript"}
+FILES = {"export": "model.pt2", "trace": "model.pt"}
+# TorchScript records no shapes, and the newest PyTorch no longer reads it.
+SHAPES = {
+    "resnet50": ["--input", "1,3,224,224"],
+    "bert_base": ["--input", "batch,length:int64"] * 3 + ["--dim", "batch=1..2..8", "--dim", "length=8..128..512"],
+}
+TORCH = {"export": "2.16.0", "trace": "2.10.0"}
+PACKAGES = ["torchvision", "transformers", "onnx", "onnxscript"]
+TENSORRT = ["tensorrt-rtx-cu12-bindings==1.6.1.120", "tensorrt-rtx-cu12-libs==1.6.1.120"]
+
+Command = Sequence[str | Path]
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--torchkiln", type=Path, required=True, help="the executable to measure")
+    parser.add_argument("--cache", type=Path, required=True, help="where environments and models are made")
+    parser.add_argument("--export-python", type=Path, help=f"an existing Python with PyTorch {TORCH['export']}")
+    parser.add_argument("--trace-python", type=Path, help=f"an existing Python with PyTorch {TORCH['trace']}")
+    parser.add_argument("--models", type=Path, help="existing NAME.export/model.pt2 and NAME.trace/model.pt")
+    parser.add_argument("--only", default="", metavar="TEXT", help="the cases whose NAME.FORM contains TEXT")
+    parser.add_argument("--runs", type=int, default=3, help="how many runs to take the best of")
+    return parser.parse_args()
+
+
+def make_environment(cache: Path, form: str) -> Path:
+    """Returns a Python with the PyTorch for a form of model, which is installed on first use."""
+    folder = cache / f"torch-{TORCH[form]}"
+    python, ready = folder / "bin/python", folder / "ready"
+    if not ready.exists():
+        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+        install = ["-m", "pip", "install", f"torch=={TORCH[form]}", *PACKAGES, *TENSORRT]
+        subprocess.run([python, *install], check=True, stdout=sys.stderr)
+        ready.touch()
+    return python
+
+
+def race(commands: Mapping[str, Command], runs: int, outputs: Path) -> dict[str, Cost]:
+    """Runs the commands in turns, and keeps each one's least time and least peak."""
+    costs: dict[str, list[Cost]] = {name: [] for name in commands}
+    for _ in range(runs):
+        for name, command in commands.items():
+            costs[name].append(measure(command))
+            print(f"  {name}: {costs[name][-1]}", file=sys.stderr)
+            for file in outputs.glob("out.*"):
+                file.unlink()
+    return {name: Cost(*map(min, zip(*all_runs, strict=True))) for name, all_runs in costs.items()}
+
+
+def run_case(options: argparse.Namespace, name: str, form: str, scratch: Path) -> dict[str, Cost]:
+    python = getattr(options, f"{form}_python") or make_environment(options.cache, form)
+    model = (options.models or options.cache / "models") / f"{name}.{form}" / FILES[form]
+    if not model.exists():
+        subprocess.run([python, "-B", HERE / "models.py", name, model], check=True, stdout=sys.stderr)
+
+    torchkiln, job = options.torchkiln.resolve(), [model, *(SHAPES[name] if form == "trace" else [])]
+    ready, engine, onnx = scratch / "ready.onnx", scratch / "out.engine", scratch / "out.onnx"
+    measure([torchkiln, "convert", *job, "-o", ready])  # also warms the page cache
+    inputs = json.dumps(json.loads(subprocess.check_output([torchkiln, "inspect", "--json", *job]))["inputs"])
+    commands = {
+        "build": [torchkiln, "build", *job, "-o", engine],
+        "floor": [python, "-B", HERE / "floor.py", ready, engine, inputs],
+        "peer build": [python, "-B", HERE / "peer.py", model, engine, inputs],
+        "convert": [torchkiln, "convert", *job, "-o", onnx],
+        "peer convert": [python, "-B", HERE / "peer.py", model, onnx, inputs],
+    }
+    return race(commands, options.runs, scratch)
+
+
+def print_row(*cells: object) -> None:
+    print("| " + " | ".join(map(str, cells)) + " |")
+
+
+def print_tables(results: Mapping[str, Mapping[str, Cost]]) -> None:
+    print_row("File to engine", "Torchkiln", "Floor", "Peer", "Time / floor", "Memory / floor", "Peer's time / ours")
+    print_row(*["---"] * 7)
+    for title, costs in results.items():
+        ours, floor, peer = costs["build"], costs["floor"], costs["peer build"]
+        ratios = ours.seconds / floor.seconds, ours.peak_bytes / floor.peak_bytes, peer.seconds / ours.seconds
+        print_row(title, ours, floor, peer, *(f"{ratio:.2f}" for ratio in ratios))
+    print()
+    print_row("File to ONNX", "Torchkiln", "Peer", "Peer's time / ours", "Memory / peer")
+    print_row(*["---"] * 5)
+    for title, costs in results.items():
+        ours, peer = costs["convert"], costs["peer convert"]
+        print_row(title, ours, peer, f"{peer.seconds / ours.seconds:.1f}", f"{ours.peak_bytes / peer.peak_bytes:.2f}")
+
+
+def main() -> None:
+    options = parse_options()
+    cases = [(name, form) for name in SHAPES for form in FILES if options.only in f"{name}.{form}"]
+    if not cases or options.runs < 1:
+        sys.exit("nothing to run: see --only and --runs")
+    print(f"{os.cpu_count()} cores, load {os.getloadavg()[0]:.1f} at the start, best of {options.runs}\n", flush=True)
+    results = {}
+    for name, form in cases:
+        print(f"{name}.{form}", file=sys.stderr)
+        with tempfile.TemporaryDirectory() as scratch:
+            results[f"{TITLES[name]}, {TITLES[form]}"] = run_case(options, name, form, Path(scratch))
+    print_tables(results)
+
+
+if __name__ == "__main__":
+    main()
