@@ -1,0 +1,142 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"torchkiln/pipeline"
+	"torchkiln/pipeline/program"
+	"torchkiln/trt"
+)
+
+// Observer follows a build. Any of its functions may be nil.
+type Observer struct {
+	trt.Observer
+	// Preparing follows the work before TensorRT's, such as calibration.
+	Preparing Progress
+	// Warning is called once with each of the job's warnings, as soon as it is known.
+	Warning func(program.Problem)
+}
+
+// Builder is a TensorRT that builds one engine, and holds it until it is closed.
+type Builder struct {
+	installation trt.Installation
+	worker       *trt.Worker
+}
+
+// StartBuilder finds the job's TensorRT and returns while that is loading, so call it before reading the model.
+func StartBuilder(job Job) (*Builder, error) {
+	installation, err := trt.Find(job.TensorRT)
+	if err != nil {
+		return nil, err
+	}
+	worker, err := trt.Start(installation, job.Builder.Device)
+	if err != nil {
+		return nil, err
+	}
+	return &Builder{installation, worker}, nil
+}
+
+// Close ends the build, if it still runs, and drops the engine. It may be called again.
+func (b *Builder) Close() { b.worker.Close() }
+
+// Build builds what Convert or Prepare returned, in the nearest precision that this TensorRT has. The error is
+// the context's, or else program.Problems.
+func (b *Builder) Build(ctx context.Context, p *Prepared, observer Observer) (*Engine, error) {
+	engine, err := b.build(ctx, p, observer)
+	// A file that changed under the build explains any failure, and spoils any success.
+	if changed := p.Model.Unchanged(); changed != nil {
+		err = program.Problems{{Topic: program.AboutModel, Cause: changed.Error()}}
+	}
+	if err == nil && ctx.Err() == nil {
+		return engine, nil
+	}
+	if _, ok := errors.AsType[program.Problems](err); err != nil && !ok {
+		err = program.Problems{{Topic: program.AboutBuild, Cause: err.Error()}}
+	}
+	return nil, cmp.Or(ctx.Err(), err)
+}
+
+func (b *Builder) build(ctx context.Context, p *Prepared, observer Observer) (*Engine, error) {
+	engine := &Engine{job: p.Job}
+	note := func(problems program.Problems) error {
+		for _, warning := range problems.Warnings() {
+			if !slices.Contains(engine.Problems, warning) {
+				engine.Problems = append(engine.Problems, warning)
+				if observer.Warning != nil {
+					observer.Warning(warning)
+				}
+			}
+		}
+		return problems.Err()
+	}
+	if err := note(p.Problems); err != nil {
+		return nil, err
+	}
+
+	settings := p.Job.Builder
+	if settings.Precision != trt.FP32 { // FP32 need not wait for TensorRT to load
+		can, err := b.worker.Capabilities(ctx)
+		if err != nil {
+			return nil, err
+		}
+		var fallback program.Problems
+		if settings.Precision, fallback = fallBack(settings, can); note(fallback) != nil {
+			return nil, fallback
+		}
+		to := target{settings.Precision, settings.Precision == trt.INT8 && can.WeightOnlyINT8}
+		if b.installation.PrecisionByFlags(settings) && settings.Precision != trt.INT8 {
+			to = target{precision: trt.FP32}
+		}
+		p = p.lowered(ctx, to, observer.Preparing)
+		if err := note(p.Problems); err != nil {
+			return nil, err
+		}
+	}
+
+	graph, err := pipeline.StageONNX(b.worker.Dir(), p.Network)
+	if err != nil {
+		return nil, err
+	}
+	request := trt.Request{ONNX: graph, Shapes: ranges(p.Network, settings.MaxBatch), Settings: settings, Model: p.Model.Path}
+	engine.Engine, err = b.worker.Build(ctx, request, observer.Observer)
+	if refusal, ok := errors.AsType[*trt.BuildError](err); ok {
+		return nil, explain(refusal, p.Network)
+	} else if err != nil {
+		return nil, err
+	}
+
+	for _, text := range engine.Warnings {
+		_ = note(program.Problems{{Topic: program.AboutSettings, Warning: true, Cause: text}})
+	}
+	engine.Warnings = nil
+	for _, warning := range engine.Problems {
+		engine.Warnings = append(engine.Warnings, warning.String())
+	}
+	return engine, nil
+}
+
+// Engine is a built engine. Its record has the precision that it really has.
+type Engine struct {
+	*trt.Engine
+	// Problems are the warnings of every step, which the record has as text.
+	Problems program.Problems
+
+	job Job
+}
+
+// Export writes the engine in the format that path's extension chooses, with its record beside it.
+func (e *Engine) Export(ctx context.Context, path string) error {
+	if err := e.job.CheckExport(path); err != nil {
+		return err
+	}
+	return e.Engine.Export(ctx, path)
+}
+
+// CheckExport is CheckOutput for an engine and its record.
+func (j Job) CheckExport(path string) error {
+	_, err := trt.FormatOf(path)
+	return cmp.Or(err, j.CheckOutput(path), j.CheckOutput(trt.RecordPath(path)))
+}

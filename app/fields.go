@@ -1,0 +1,126 @@
+package app
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"torchkiln/trt"
+)
+
+// field reads and writes one member of a job as text.
+type field struct {
+	get     func() []string
+	set     func([]string) error
+	unshare func()
+}
+
+// spelling is how values of one type are written.
+type spelling[T any] struct {
+	parse  func(string) (T, error)
+	format func(T) string
+}
+
+func single[T any](member *T, s spelling[T]) field {
+	return field{
+		get: func() []string { return []string{s.format(*member)} },
+		set: func(texts []string) error {
+			value, err := s.parse(texts[0])
+			if err == nil {
+				*member = value
+			}
+			return err
+		},
+		unshare: func() {},
+	}
+}
+
+func several[T any](member *[]T, s spelling[T]) field {
+	return field{
+		get: func() (texts []string) {
+			for _, value := range *member {
+				texts = append(texts, s.format(value))
+			}
+			return texts
+		},
+		set: func(texts []string) error {
+			var values []T
+			for _, text := range texts {
+				value, err := s.parse(text)
+				if err != nil {
+					return err
+				}
+				values = append(values, value)
+			}
+			*member = values
+			return nil
+		},
+		unshare: func() { *member = slices.Clone(*member) },
+	}
+}
+
+func checked(check func(string) error) spelling[string] {
+	return spelling[string]{
+		func(text string) (string, error) { return text, check(text) },
+		func(text string) string { return text },
+	}
+}
+
+func switchedTo(on bool) spelling[bool] {
+	return spelling[bool]{
+		func(text string) (bool, error) {
+			value, err := strconv.ParseBool(text)
+			return value == on, unless(err == nil, text, "true or false")
+		},
+		func(value bool) string { return strconv.FormatBool(value == on) },
+	}
+}
+
+// unless returns nil if ok, and otherwise an error that says what text should have been.
+func unless(ok bool, text, wanted string) error {
+	if ok {
+		return nil
+	}
+	return fmt.Errorf("%q is not %s", text, wanted)
+}
+
+var (
+	anyText        = checked(func(string) error { return nil })
+	truth, falsity = switchedTo(true), switchedTo(false)
+
+	wholeNumber = spelling[int]{
+		func(text string) (int, error) {
+			value, err := strconv.ParseInt(strings.TrimSpace(text), 10, 32)
+			return int(value), unless(err == nil, text, "a whole number")
+		},
+		strconv.Itoa,
+	}
+
+	precisions    = []string{string(trt.FP32), string(trt.FP16), string(trt.BF16), string(trt.INT8)}
+	precisionName = spelling[trt.Precision]{
+		func(text string) (trt.Precision, error) {
+			name := strings.ToLower(strings.TrimSpace(text))
+			return trt.Precision(name), unless(slices.Contains(precisions, name), text, "fp32, fp16, bf16 or int8")
+		},
+		func(p trt.Precision) string { return string(p) },
+	}
+
+	byteSize = spelling[uint64]{
+		func(text string) (uint64, error) {
+			size, err := humanize.ParseBytes(strings.TrimSpace(text))
+			// The library skips commas, and so would read 1,5GiB as 15 GiB.
+			ok := err == nil && size < humanize.PiByte && !strings.Contains(text, ",")
+			return size, unless(ok, text, "a size such as 512MiB or 1.5GiB")
+		},
+		func(size uint64) string {
+			units := []string{"B", "KiB", "MiB", "GiB"}
+			for ; len(units) > 1 && size > 0 && size%1024 == 0; size /= 1024 {
+				units = units[1:]
+			}
+			return fmt.Sprint(size, units[0])
+		},
+	}
+)

@@ -1,0 +1,125 @@
+package app
+
+import (
+	"slices"
+
+	"torchkiln/pipeline"
+)
+
+// Flag is one setting of a job. Its name is the same on the command line and in a job file.
+type Flag struct {
+	Name string
+	// Placeholder stands for the value in Help. A switch, whose value is true or false, has none.
+	Placeholder string
+	Help        string
+	Group       Group
+	// Repeats marks a flag that has a list of values.
+	Repeats bool
+	// Choices are the values that it may have, if they are few.
+	Choices []string
+
+	field  func(*Job) field
+	merges bool
+	// mapPath applies a function to the path in a value, if the flag's values have one.
+	mapPath func(text string, change func(string) string) string
+}
+
+// Group is the step that a flag steers.
+type Group string
+
+// The groups, in the order of the steps.
+const (
+	ModelFlags     Group = "Inputs and buffers"
+	PrecisionFlags Group = "Precision"
+	BuilderFlags   Group = "Builder"
+)
+
+// Flags lists every setting of a job.
+func Flags() []Flag { return slices.Clone(flags) }
+
+// LookupFlag finds a flag by its name, which has no dashes in front.
+func LookupFlag(name string) (Flag, bool) {
+	index := slices.IndexFunc(flags, func(f Flag) bool { return f.Name == name })
+	if index < 0 {
+		return Flag{}, false
+	}
+	return flags[index], true
+}
+
+var flags = []Flag{{
+	Name: "sample", Placeholder: "FILE", Group: ModelFlags, mapPath: wholePath,
+	Help:  "example arguments: torch.save of the argument tuple, .npz by argument name, or .npy",
+	field: func(j *Job) field { return single(&j.Sample, anyText) },
+}, {
+	Name: "input", Placeholder: "[NAME=]DIMS[:TYPE]", Group: ModelFlags, Repeats: true,
+	Help:  "one tensor argument, by name or in order, such as batch,3,224,224:float32",
+	field: func(j *Job) field { return several(&j.Inputs, checked(pipeline.CheckInput)) },
+}, {
+	Name: "dim", Placeholder: "NAME=MIN..OPT..MAX", Group: ModelFlags, Repeats: true, merges: true,
+	Help:  "the range of a named dimension, such as batch=1..4..32",
+	field: func(j *Job) field { return several(&j.Dims, checked(pipeline.CheckDim)) },
+}, {
+	Name: "buffer", Placeholder: "NAME=VALUE", Group: ModelFlags, Repeats: true, merges: true, mapPath: bufferPath,
+	Help:  "one buffer: a .npy or .pt file, or zeros, ones, arange or fill:N, with optional :DIMS:TYPE",
+	field: func(j *Job) field { return several(&j.Buffers, checked(pipeline.CheckBuffer)) },
+}, {
+	Name: "buffers", Placeholder: "FILE", Group: ModelFlags, Repeats: true, mapPath: wholePath,
+	Help:  "many buffers: .npz, .safetensors, or a dict in a .pt file",
+	field: func(j *Job) field { return several(&j.BufferFiles, anyText) },
+}, {
+	Name: "precision", Placeholder: "TYPE", Group: PrecisionFlags, Choices: precisions,
+	Help:  "what the engine computes in: fp32, fp16, bf16 or int8; inputs and outputs keep their types",
+	field: func(j *Job) field { return single(&j.Builder.Precision, precisionName) },
+}, {
+	Name: "keep-fp32", Placeholder: "PATTERN", Group: PrecisionFlags, Repeats: true, merges: true,
+	Help:  "modules or nodes that stay in FP32, such as 'encoder.layer.*.output'",
+	field: func(j *Job) field { return several(&j.KeepFP32, anyText) },
+}, {
+	Name: "calibration", Placeholder: "PATH", Group: PrecisionFlags, mapPath: wholePath,
+	Help:  "a folder of samples or images, from which int8 takes its scales",
+	field: func(j *Job) field { return single(&j.Calibration, anyText) },
+}, {
+	Name: "strict-types", Group: BuilderFlags,
+	Help:  "fail where the precision cannot be had, and do not fall back to the nearest",
+	field: func(j *Job) field { return single(&j.Builder.StrictTypes, truth) },
+}, {
+	Name: "tf32", Group: BuilderFlags,
+	Help:  "let FP32 products be rounded to 10 bits, which is faster",
+	field: func(j *Job) field { return single(&j.Builder.TF32, truth) },
+}, {
+	Name: "dla-core", Placeholder: "N", Group: BuilderFlags,
+	Help:  "build for this DLA core of a Jetson; -1 is the GPU",
+	field: func(j *Job) field { return single(&j.Builder.DLACore, wholeNumber) },
+}, {
+	Name: "no-gpu-fallback", Group: BuilderFlags,
+	Help:  "fail where a layer cannot run on DLA, and do not move it to the GPU",
+	field: func(j *Job) field { return single(&j.Builder.GPUFallback, falsity) },
+}, {
+	Name: "workspace", Placeholder: "SIZE", Group: BuilderFlags,
+	Help:  "the most scratch memory that one layer may use, such as 512MiB",
+	field: func(j *Job) field { return single(&j.Builder.Workspace, byteSize) },
+}, {
+	Name: "optimization-level", Placeholder: "N", Group: BuilderFlags, Choices: []string{"0", "1", "2", "3", "4", "5"},
+	Help:  "from 0, the quickest build, to 5, the longest search for a fast engine",
+	field: func(j *Job) field { return single(&j.Builder.OptimizationLevel, wholeNumber) },
+}, {
+	Name: "max-batch", Placeholder: "N", Group: BuilderFlags,
+	Help:  "the largest batch, where a dynamic first dimension has no limit of its own",
+	field: func(j *Job) field { return single(&j.Builder.MaxBatch, wholeNumber) },
+}, {
+	Name: "timing-cache", Placeholder: "FILE", Group: BuilderFlags, mapPath: wholePath,
+	Help:  "keeps the builder's measurements, to shorten later builds",
+	field: func(j *Job) field { return single(&j.Builder.TimingCache, anyText) },
+}, {
+	Name: "device", Placeholder: "N", Group: BuilderFlags,
+	Help:  "the GPU to build on, as torchkiln doctor numbers them",
+	field: func(j *Job) field { return single(&j.Builder.Device, wholeNumber) },
+}, {
+	Name: "target-gpu", Placeholder: "N", Group: BuilderFlags, Repeats: true,
+	Help:  "a compute capability, such as 86, that a TensorRT-RTX engine serves; the local GPU's unless given",
+	field: func(j *Job) field { return several(&j.Builder.TargetGPUs, wholeNumber) },
+}, {
+	Name: "tensorrt", Placeholder: "PATH", Group: BuilderFlags, mapPath: wholePath,
+	Help:  "the folder or library of the TensorRT to use; also TORCHKILN_TENSORRT",
+	field: func(j *Job) field { return single(&j.TensorRT, anyText) },
+}}

@@ -1,0 +1,28 @@
+// Torchkiln turns a PyTorch model into a TensorRT engine, in a window or on the command line.
+package main
+
+import (
+	_ "embed"
+	"log"
+	"os"
+
+	"github.com/BurntSushi/toml"
+
+	"torchkiln/app/commands"
+	"torchkiln/trt"
+)
+
+//go:embed FyneApp.toml
+var manifestText string
+
+type details struct{ Name, ID, Version string }
+
+func main() {
+	trt.RunWorker()
+
+	var manifest struct{ Details details }
+	if _, err := toml.Decode(manifestText, &manifest); err != nil {
+		log.Fatal(err)
+	}
+	os.Exit(commands.Main(manifest.Details.Version, window(manifest.Details)))
+}
