@@ -72,6 +72,7 @@ var families = map[string]func(*registry){
 	"Padding":       padding,
 	"Pooling":       pooling,
 	"Quantisation":  quantisation,
+	"Ranges":        ranges,
 	"Recurrent":     recurrent,
 	"Reductions":    reductions,
 	"Resampling":    resampling,

@@ -2,9 +2,10 @@ package build
 
 import (
 	"cmp"
+	"maps"
 	"math"
 
-	"torchkiln/internal/fault"
+	"torchkiln/pipeline/network"
 	"torchkiln/pipeline/sym"
 	"torchkiln/pipeline/tensor"
 )
@@ -12,6 +13,7 @@ import (
 // A binary is an elementwise operator of two operands, and the ways to fold it.
 type binary struct {
 	op      string
+	attrs   network.Attrs
 	onBools *binary // what it means for bools, if not the same as for 0 and 1
 	ints    func(a, b int64) int64
 	floats  func(a, b float64) float64
@@ -31,6 +33,7 @@ var (
 	maximum  = &binary{op: "Max", onBools: or, ints: greatest[int64], floats: greatest[float64], sizes: always(sym.Expr.Max)}
 	power    = &binary{op: "Pow", floats: math.Pow}
 	modulo   = &binary{op: "Mod", ints: intMod, sizes: always(sym.Expr.Mod)}
+	fmod     = &binary{op: "Mod", attrs: network.Attrs{"fmod": int64(1)}, floats: math.Mod}
 	divide   = &binary{
 		op: "Div", ints: intDiv, floats: func(a, b float64) float64 { return a / b },
 		sizes: func(a, b sym.Expr) (sym.Expr, bool) { return truncDiv(a, b), sym.Const(0).Less(b) },
@@ -69,23 +72,6 @@ func (b *Builder) Min(x, y any) *Value { return b.binary(minimum, x, y) }
 
 // Max returns the greater of x and y.
 func (b *Builder) Max(x, y any) *Value { return b.binary(maximum, x, y) }
-
-// TruncDiv divides integers, rounding towards zero.
-func (b *Builder) TruncDiv(x, y any) *Value { return b.binary(divide, x, y) }
-
-// Mod returns the remainder of integers, with the sign of y.
-func (b *Builder) Mod(x, y any) *Value { return b.binary(modulo, x, y) }
-
-// FloorDiv divides integers, rounding down.
-func (b *Builder) FloorDiv(x, y any) *Value {
-	left, right := b.Promote(x, y)
-	if folded := foldSizes(&binary{sizes: always(sym.Expr.FloorDiv)}, left, right); folded != nil {
-		return folded
-	}
-	wide := carrier(left.DType)
-	left, right, dtype := b.Cast(left, wide), b.Cast(right, wide), left.DType
-	return b.Cast(b.TruncDiv(b.Sub(left, b.Mod(left, right)), right), dtype)
-}
 
 // Equal returns x == y.
 func (b *Builder) Equal(x, y any) *Value { return b.binary(equal, x, y) }
@@ -134,7 +120,7 @@ func (b *Builder) floatBinary(kind *binary, x, y any) *Value {
 	if !dtype.IsFloat() {
 		dtype = ResultType(b.Float(x), b.Float(y))
 	}
-	return b.apply(kind, b.Cast(x, dtype), b.Cast(y, dtype))
+	return b.castAndApply(kind, dtype, Operand(x), Operand(y))
 }
 
 func (b *Builder) binary(kind *binary, left, right any) *Value {
@@ -144,10 +130,29 @@ func (b *Builder) binary(kind *binary, left, right any) *Value {
 		return b.logical(kind.onBools, left, right)
 	case dtype == tensor.Bool || kind.compare && dtype.IsInt():
 		dtype = max(dtype, tensor.Int32)
-	case dtype.IsFloat() && kind.floats == nil:
-		fault.Raise("%s needs integers", kind.op)
 	}
-	return b.apply(kind, b.Cast(left, dtype), b.Cast(right, dtype))
+	return b.castAndApply(kind, dtype, Operand(left), Operand(right))
+}
+
+// castAndApply computes in dtype. But like PyTorch it multiplies and divides in float32 by a number that float16
+// cannot hold.
+func (b *Builder) castAndApply(kind *binary, dtype tensor.DType, x, y *Value) *Value {
+	if dtype == tensor.Float16 && (kind == multiply || kind == divide) && (x.exceedsHalf() || y.exceedsHalf()) {
+		return b.Cast(b.castAndApply(kind, tensor.Float32, x, y), dtype)
+	}
+	return b.apply(kind, b.Cast(x, dtype), b.Cast(y, dtype))
+}
+
+// exceedsHalf reports whether v is a number that may lie outside the normal range of float16.
+func (v *Value) exceedsHalf() bool {
+	if v.Rank() > 0 || v.DType == tensor.Float16 {
+		return false
+	}
+	if v.data == nil {
+		return true
+	}
+	magnitude := math.Abs(tensor.Elements[float64](v.data)[0])
+	return magnitude > 65504 || magnitude > 0 && magnitude < 0x1p-14
 }
 
 // apply takes operands of one type.
@@ -164,7 +169,7 @@ func (b *Builder) apply(kind *binary, x, y *Value) *Value {
 	if folded := foldSizes(kind, x, y); folded != nil {
 		return folded
 	}
-	result := b.Emit(kind.op, dtype, shape, nil, x, y)
+	result := b.Emit(kind.op, dtype, shape, maps.Clone(kind.attrs), x, y)
 	if dtype.IsFloat() {
 		result.ratio = x.asRatio().combine(kind.op, y.asRatio())
 	}
@@ -222,18 +227,3 @@ func greatest[T cmp.Ordered](a, b T) T     { return max(a, b) }
 func isEqual[T tensor.Number](a, b T) T    { return T(boolToInt(a == b)) }
 func isLess[T tensor.Number](a, b T) T     { return T(boolToInt(a < b)) }
 func isAtMost[T tensor.Number](a, b T) T   { return T(boolToInt(a <= b)) }
-
-func intDiv(a, b int64) int64 {
-	if b == 0 {
-		fault.Raise("an integer is divided by zero")
-	}
-	return a / b
-}
-
-func intMod(a, b int64) int64 {
-	rest := a - intDiv(a, b)*b
-	if rest != 0 && (rest < 0) != (b < 0) {
-		return rest + b
-	}
-	return rest
-}

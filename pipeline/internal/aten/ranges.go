@@ -1,0 +1,94 @@
+package aten
+
+import (
+	"math"
+
+	"torchkiln/internal/fault"
+	"torchkiln/pipeline/internal/build"
+	"torchkiln/pipeline/sym"
+	"torchkiln/pipeline/tensor"
+)
+
+func ranges(r *registry) {
+	r.op("arange(start, end, step=1, dtype=None)", func(b *Builder, a Args) Value {
+		return arange(b, a, a.Tensor("start"), a.Tensor("step"))
+	})
+	r.op("arange(end, dtype=None)", func(b *Builder, a Args) Value { return arange(b, a, build.Operand(0), build.Operand(1)) })
+	r.op("linspace(start, end, steps, dtype=None)", linspace)
+	r.op("logspace(start, end, steps, base=10.0, dtype=None)", logspace)
+	r.op("hann_window(window_length, periodic=True, dtype=None)", cosineWindow(func(Args) []float64 { return []float64{0.5, -0.5} }))
+	r.op("blackman_window(window_length, periodic=True, dtype=None)", cosineWindow(func(Args) []float64 { return []float64{0.42, -0.5, 0.08} }))
+	r.op("hamming_window(window_length, periodic=True, alpha=0.54, beta=0.46, dtype=None)", cosineWindow(func(a Args) []float64 {
+		return []float64{a.Float("alpha"), -a.Float("beta")}
+	}))
+}
+
+func arange(b *Builder, a Args, start, step Value) Value {
+	end := a.Tensor("end")
+	dtype, exact := tensor.Int64, tensor.Int64
+	if build.ResultType(start, end, step).IsFloat() {
+		dtype, exact = tensor.Float32, tensor.Float64
+	}
+	dtype = a.DType("dtype", dtype)
+	number := func(x Value) Value { return b.Cast(b.Reshape(x, nil), exact) }
+	start, end, step = number(start), number(end), number(step)
+	positions := b.Iota(rangeLength(b, start, end, step).Max(sym.Const(0)))
+	if !dtype.IsFloat() {
+		exact = tensor.Int64
+	}
+	values := scaled(b, b.Cast(positions, exact), number(step))
+	if n, known := fixedNumber(start); !known || n != 0 {
+		values = b.Add(values, number(start))
+	}
+	return b.Cast(values, dtype)
+}
+
+func rangeLength(b *Builder, start, end, step Value) Size {
+	if n, known := fixedNumber(step); known && n == 0 {
+		fault.Raise("a range's step must not be zero")
+	}
+	if step.DType.IsFloat() {
+		return b.Size(b.Ceil(b.Div(b.Sub(end, start), step)))
+	}
+	return b.Size(start).Sub(b.Size(end)).FloorDiv(b.Size(step)).Times(-1)
+}
+
+func linspace(b *Builder, a Args) Value {
+	dtype := a.DType("dtype", tensor.Float32)
+	return b.Cast(evenSteps(b, b.Cast(a.Tensor("start"), dtype), b.Cast(a.Tensor("end"), dtype), a.Size("steps")), dtype)
+}
+
+func logspace(b *Builder, a Args) Value {
+	exponents := evenSteps(b, b.Cast(a.Tensor("start"), tensor.Float64), b.Cast(a.Tensor("end"), tensor.Float64), a.Size("steps"))
+	return b.Cast(b.Pow(a.Tensor("base"), exponents), a.DType("dtype", tensor.Float32))
+}
+
+// evenSteps returns float64 values from start to end. Like PyTorch it counts each from the nearer end, in a step
+// that is rounded to float32 if they are.
+func evenSteps(b *Builder, start, end Value, count Size) Value {
+	rounded := tensor.Float64
+	if start.DType == tensor.Float32 {
+		rounded = tensor.Float32
+	}
+	last, positions := count.Plus(-1), b.Iota(count)
+	step := b.Div(b.Sub(b.Cast(end, rounded), b.Cast(start, rounded)), last.Max(sym.Const(1)))
+	nearStart := b.Less(positions, count.FloorDiv(sym.Const(2)).Max(sym.Const(1)))
+	offsets := b.Cast(b.Where(nearStart, positions, b.Sub(positions, last)), tensor.Float64)
+	return b.Add(b.Where(nearStart, start, end), b.Mul(offsets, step))
+}
+
+// cosineWindow converts a window that is a weighted sum of cosines of 0, 1, 2... periods.
+func cosineWindow(weights func(Args) []float64) converter {
+	return func(b *Builder, a Args) Value {
+		length := a.Size("window_length")
+		period := length.Plus(-1)
+		if a.Bool("periodic") {
+			period = length
+		}
+		turns, window := b.Div(b.Cast(b.Iota(length), tensor.Float64), period), build.Operand(0.0)
+		for i, weight := range weights(a) {
+			window = b.Add(window, b.Mul(b.Math("Cos", b.Mul(turns, 2*math.Pi*float64(i))), weight))
+		}
+		return b.Cast(b.Where(b.Equal(length, 1), 1, window), a.DType("dtype", tensor.Float32))
+	}
+}
