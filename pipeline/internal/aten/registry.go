@@ -64,6 +64,8 @@ var families = map[string]func(*registry){
 	"Convolution":   convolutions,
 	"Creation":      creation,
 	"Diagonals":     diagonals,
+	"Distances":     distances,
+	"Embeddings":    embeddings,
 	"Functions":     functions,
 	"Indexing":      indexing,
 	"Joining":       joining,
@@ -75,9 +77,12 @@ var families = map[string]func(*registry){
 	"Ranges":        ranges,
 	"Recurrent":     recurrent,
 	"Reductions":    reductions,
+	"Reordering":    reordering,
+	"Repeating":     repeating,
 	"Resampling":    resampling,
 	"Scattering":    scattering,
 	"Sorting":       sorting,
+	"Splitting":     splitting,
 	"Views":         views,
 }
 

@@ -32,6 +32,13 @@ func views(r *registry) {
 	r.view("select(self, dim, index)", Always, selectEntry)
 	r.view("slice(self, dim=0, start=None, end=None, step=1)", Always, slice)
 	r.view("narrow(self, dim, start, length)", Always, narrow)
+	r.view("unfold(self, dimension, size, step)", Always, unfold)
+	for rank, name := range []string{"atleast_1d", "atleast_2d", "atleast_3d"} {
+		r.ops(name+"(tensors:list)", func(b *Builder, a Args) []Value {
+			return eachTensor(a.Tensors("tensors"), func(x Value) Value { return withLeastRank(b, x, rank+1) })
+		})
+		r.view(name+"(self)", Always, func(b *Builder, a Args) Value { return withLeastRank(b, a.Tensor("self"), rank+1) })
+	}
 }
 
 func self(_ *Builder, a Args) Value { return a.Tensor("self") }
@@ -146,4 +153,27 @@ func narrow(b *Builder, a Args) Value {
 	x := a.Tensor("self")
 	axis := a.Axis("dim", x)
 	return b.Narrow(x, axis, build.FromEnd(a.Size("start"), x.Shape[axis]), a.Size("length"))
+}
+
+func unfold(b *Builder, a Args) Value {
+	x, size, step := a.Tensor("self"), a.Size("size"), a.Size("step")
+	axis := a.Axis("dimension", x)
+	if x.Rank() == 0 {
+		return b.Narrow(b.Flatten(x), 0, sym.Const(0), size)
+	}
+	if x.Shape[axis].Less(size) || step.AtMost(sym.Const(0)) {
+		fault.Raise("windows of size %s and step %s do not fit a dimension of size %s", size, step, x.Shape[axis])
+	}
+	count := x.Shape[axis].Sub(size).FloorDiv(step).Plus(1)
+	index := b.Add(b.Unsqueeze(b.Mul(b.Iota(count), step), 1), b.Iota(size))
+	return b.MoveAxis(b.Gather(x, axis, index), axis+1, x.Rank())
+}
+
+// withLeastRank is torch.atleast_1d, 2d or 3d.
+func withLeastRank(b *Builder, x Value, rank int) Value {
+	x = withLeadingAxes(b, x, min(rank, 2))
+	if x.Rank() < rank {
+		return b.Unsqueeze(x, 2)
+	}
+	return x
 }

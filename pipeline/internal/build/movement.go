@@ -89,17 +89,10 @@ func (b *Builder) Stack(xs []*Value, axis int) *Value {
 
 // Gather replaces an axis by the entries that an integer tensor of any shape names. No index may be negative.
 func (b *Builder) Gather(x *Value, axis int, index *Value) *Value {
-	if !index.DType.IsInt() {
-		fault.Raise("indices must be integers, not %s", index.DType)
-	}
+	CheckIndex(index, 0, x.Shape[axis])
 	shape := x.ShapeWith(axis, index.Shape...)
 	if _, ok := foldable(index.Shape, index); ok {
 		picks := tensor.Elements[int64](index.data)
-		for _, pick := range picks {
-			if pick < 0 || x.Shape[axis].AtMost(sym.Const(pick)) {
-				fault.Raise("index %d is out of range for a dimension of size %s", pick, x.Shape[axis])
-			}
-		}
 		folded := rearrange(shape, []*Value{x}, func(sizes []int64, ts []*tensor.Tensor) *tensor.Tensor {
 			return gather(sizes, ts[0], axis, picks)
 		})

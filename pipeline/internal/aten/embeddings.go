@@ -1,0 +1,67 @@
+package aten
+
+import (
+	"torchkiln/internal/fault"
+	"torchkiln/pipeline/internal/build"
+	"torchkiln/pipeline/sym"
+	"torchkiln/pipeline/tensor"
+)
+
+func embeddings(r *registry) {
+	r.op("embedding(weight, indices, padding_idx=-1, scale_grad_by_freq=False, sparse=False)", embedding)
+	r.ops("embedding_bag|_embedding_bag|_embedding_bag_forward_only(weight, indices, offsets, scale_grad_by_freq=False, "+
+		"mode=0, sparse=False, per_sample_weights=None, include_last_offset=False, padding_idx=None)", embeddingBag)
+	r.op("embedding_renorm(self, indices, max_norm, norm_type)", embeddingRenorm)
+	r.op("one_hot(self, num_classes=-1)", oneHot)
+}
+
+func embedding(b *Builder, a Args) Value {
+	weight := a.Tensor("weight")
+	return b.Gather(weight, sizedAxis(weight, 0), a.Tensor("indices"))
+}
+
+// embeddingBag returns the bags, and None for the three results that serve only gradients.
+func embeddingBag(b *Builder, a Args) []Value {
+	indices, rows, mode := b.Flatten(a.Tensor("indices")), embedding(b, a), a.Int("mode")
+	if mode < 0 || mode > 2 {
+		fault.Raise("mode %d is none of sum, mean and max", mode)
+	}
+	rows = b.Reshape(rows, []Size{indices.Len(), rows.Shape[rows.Axis(-1)]})
+	if a.Has("per_sample_weights") {
+		rows = b.Mul(rows, b.Along(a.Tensor("per_sample_weights"), 0, 2))
+	}
+	offsets := a.Tensor("offsets")
+	count := offsets.Len()
+	if a.Bool("include_last_offset") {
+		count = count.Plus(-1)
+	}
+	begun := b.LessOrEqual(offsets, b.Unsqueeze(b.Iota(indices.Len()), 1))
+	bag := b.Sub(b.Sum(b.Cast(begun, tensor.Int64), []int{1}, false), 1)
+	if a.Has("padding_idx") && a.Int("padding_idx") >= 0 {
+		bag = b.Where(b.Equal(indices, a.Int("padding_idx")), -1, bag)
+	}
+	empty := b.Full(rows.DType, rows.ShapeWith(0, count), 0)
+	bags := combineAt(b, empty, 0, b.Unsqueeze(bag, 1), rows, []string{"sum", "mean", "amax"}[mode], false)
+	return []Value{bags, nil, nil, nil}
+}
+
+// embeddingRenorm shrinks the rows that are looked up to at most a given norm.
+func embeddingRenorm(b *Builder, a Args) Value {
+	weight, limit := a.Tensor("self"), a.Float("max_norm")
+	index := countFromStart(b, b.Flatten(a.Tensor("indices")), weight.Shape[sizedAxis(weight, 0)])
+	rows := b.Gather(weight, 0, index)
+	lengths := b.Unsqueeze(lengthOf(b, rows, a.Float("norm_type")), 1)
+	return b.Scatter(weight, 0, index, b.Where(b.Greater(lengths, limit), b.Mul(rows, b.Div(limit, b.Add(lengths, 1e-7))), rows))
+}
+
+func oneHot(b *Builder, a Args) Value {
+	x, classes := a.Tensor("self"), a.Size("num_classes")
+	if classes.Less(sym.Const(0)) {
+		if x.Data() == nil {
+			fault.Raise("its output has a data-dependent size, which TensorRT-RTX cannot build; pass num_classes")
+		}
+		classes = b.Size(b.Greatest(x, x.AllAxes(), false)).Plus(1)
+	}
+	build.CheckIndex(x, 0, classes)
+	return b.Cast(b.Equal(b.Unsqueeze(x, x.Rank()), b.Iota(classes)), tensor.Int64)
+}
