@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 
 	"torchkiln/pipeline"
+	"torchkiln/pipeline/precision"
 	"torchkiln/pipeline/program"
 	"torchkiln/trt"
 )
@@ -47,69 +47,52 @@ func (b *Builder) Close() { b.worker.Close() }
 func (b *Builder) Build(ctx context.Context, p *Prepared, observer Observer) (*Engine, error) {
 	engine, err := b.build(ctx, p, observer)
 	// A file that changed under the build explains any failure, and spoils any success.
-	if changed := p.Model.Unchanged(); changed != nil {
-		err = program.Problems{{Topic: program.AboutModel, Cause: changed.Error()}}
+	switch changed := p.Model.Unchanged(); {
+	case ctx.Err() != nil:
+		return nil, ctx.Err()
+	case changed != nil:
+		return nil, asProblems(program.AboutModel, changed)
+	case err != nil:
+		return nil, asProblems(program.AboutBuild, err)
 	}
-	if err == nil && ctx.Err() == nil {
-		return engine, nil
-	}
-	if _, ok := errors.AsType[program.Problems](err); err != nil && !ok {
-		err = program.Problems{{Topic: program.AboutBuild, Cause: err.Error()}}
-	}
-	return nil, cmp.Or(ctx.Err(), err)
+	return engine, nil
 }
 
-func (b *Builder) build(ctx context.Context, p *Prepared, observer Observer) (*Engine, error) {
-	engine := &Engine{job: p.Job}
-	note := func(problems program.Problems) error {
-		for _, warning := range problems.Warnings() {
-			if !slices.Contains(engine.Problems, warning) {
-				engine.Problems = append(engine.Problems, warning)
-				if observer.Warning != nil {
-					observer.Warning(warning)
-				}
+func (b *Builder) build(ctx context.Context, p *Prepared, observer Observer) (engine *Engine, err error) {
+	engine = &Engine{job: p.Job}
+	warn := func(warnings ...program.Problem) {
+		engine.Problems = append(engine.Problems, warnings...)
+		for _, warning := range warnings {
+			if observer.Warning != nil {
+				observer.Warning(warning)
 			}
 		}
-		return problems.Err()
 	}
-	if err := note(p.Problems); err != nil {
+	warn(p.Conversion.Problems.Warnings()...)
+	if err := p.Problems.Err(); err != nil {
 		return nil, err
 	}
-
-	settings := p.Job.Builder
-	if settings.Precision != trt.FP32 { // FP32 need not wait for TensorRT to load
-		can, err := b.worker.Capabilities(ctx)
-		if err != nil {
-			return nil, err
-		}
-		var fallback program.Problems
-		if settings.Precision, fallback = fallBack(settings, can); note(fallback) != nil {
-			return nil, fallback
-		}
-		to := target{settings.Precision, settings.Precision == trt.INT8 && can.WeightOnlyINT8}
-		if b.installation.PrecisionByFlags(settings) && settings.Precision != trt.INT8 {
-			to = target{precision: trt.FP32}
-		}
-		p = p.lowered(ctx, to, observer.Preparing)
-		if err := note(p.Problems); err != nil {
-			return nil, err
-		}
+	if engine.Plan, err = p.planFor(ctx, b, observer.Preparing); err != nil {
+		return nil, err
 	}
+	warn(engine.Plan.Warnings...)
 
-	graph, err := pipeline.StageONNX(b.worker.Dir(), p.Network)
+	net, settings := engine.Plan.Network, p.Job.Builder
+	settings.Precision = trt.Precision(engine.Plan.Precision)
+	graph, err := pipeline.StageONNX(b.worker.Dir(), net)
 	if err != nil {
 		return nil, err
 	}
-	request := trt.Request{ONNX: graph, Shapes: ranges(p.Network, settings.MaxBatch), Settings: settings, Model: p.Model.Path}
+	request := trt.Request{ONNX: graph, Shapes: ranges(net, settings.MaxBatch), Settings: settings, Model: p.Model.Path}
 	engine.Engine, err = b.worker.Build(ctx, request, observer.Observer)
 	if refusal, ok := errors.AsType[*trt.BuildError](err); ok {
-		return nil, explain(refusal, p.Network)
+		return nil, explain(refusal, net)
 	} else if err != nil {
 		return nil, err
 	}
 
 	for _, text := range engine.Warnings {
-		_ = note(program.Problems{{Topic: program.AboutSettings, Warning: true, Cause: text}})
+		warn(program.Problem{Topic: program.AboutSettings, Warning: true, Cause: text})
 	}
 	engine.Warnings = nil
 	for _, warning := range engine.Problems {
@@ -121,6 +104,8 @@ func (b *Builder) build(ctx context.Context, p *Prepared, observer Observer) (*E
 // Engine is a built engine. Its record has the precision that it really has.
 type Engine struct {
 	*trt.Engine
+	// Plan is the network that was built.
+	Plan *precision.Plan
 	// Problems are the warnings of every step, which the record has as text.
 	Problems program.Problems
 

@@ -1,21 +1,21 @@
 package app
 
 import (
+	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/dustin/go-humanize"
-
-	"torchkiln/trt"
+	"github.com/dustin/go-humanize/english"
 )
 
 // field reads and writes one member of a job as text.
 type field struct {
-	get     func() []string
-	set     func([]string) error
-	unshare func()
+	get func() []string
+	set func([]string) error
 }
 
 // spelling is how values of one type are written.
@@ -34,7 +34,6 @@ func single[T any](member *T, s spelling[T]) field {
 			}
 			return err
 		},
-		unshare: func() {},
 	}
 }
 
@@ -58,7 +57,6 @@ func several[T any](member *[]T, s spelling[T]) field {
 			*member = values
 			return nil
 		},
-		unshare: func() { *member = slices.Clone(*member) },
 	}
 }
 
@@ -66,6 +64,17 @@ func checked(check func(string) error) spelling[string] {
 	return spelling[string]{
 		func(text string) (string, error) { return text, check(text) },
 		func(text string) string { return text },
+	}
+}
+
+// oneOf spells a choice, of which the first is also the zero value's.
+func oneOf[T ~string](choices []string) spelling[T] {
+	return spelling[T]{
+		func(text string) (T, error) {
+			name := strings.ToLower(strings.TrimSpace(text))
+			return T(name), unless(slices.Contains(choices, name), text, english.WordSeries(choices, "or"))
+		},
+		func(choice T) string { return cmp.Or(string(choice), choices[0]) },
 	}
 }
 
@@ -99,13 +108,20 @@ var (
 		strconv.Itoa,
 	}
 
-	precisions    = []string{string(trt.FP32), string(trt.FP16), string(trt.BF16), string(trt.INT8)}
-	precisionName = spelling[trt.Precision]{
-		func(text string) (trt.Precision, error) {
-			name := strings.ToLower(strings.TrimSpace(text))
-			return trt.Precision(name), unless(slices.Contains(precisions, name), text, "fp32, fp16, bf16 or int8")
+	numbers = spelling[[]float64]{
+		func(text string) (values []float64, err error) {
+			for _, word := range strings.Fields(strings.ReplaceAll(strings.Trim(text, " []()"), ",", " ")) {
+				value, err := strconv.ParseFloat(word, 64)
+				if err != nil || math.IsNaN(value) || math.IsInf(value, 0) {
+					return nil, unless(false, text, "a list of numbers such as 0.5,0.5,0.5")
+				}
+				values = append(values, value)
+			}
+			return values, nil
 		},
-		func(p trt.Precision) string { return string(p) },
+		func(values []float64) string {
+			return strings.ReplaceAll(strings.Trim(fmt.Sprint(values), "[]"), " ", ",")
+		},
 	}
 
 	byteSize = spelling[uint64]{

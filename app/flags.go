@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"torchkiln/pipeline"
+	"torchkiln/pipeline/precision"
+	"torchkiln/trt"
 )
 
 // Flag is one setting of a job. Its name is the same on the command line and in a job file.
@@ -46,6 +48,11 @@ func LookupFlag(name string) (Flag, bool) {
 	return flags[index], true
 }
 
+var (
+	precisions = []string{string(trt.FP32), string(trt.FP16), string(trt.BF16), string(trt.INT8)}
+	resizes    = []string{string(precision.Crop), string(precision.Stretch), string(precision.Pad)}
+)
+
 var flags = []Flag{{
 	Name: "sample", Placeholder: "FILE", Group: ModelFlags, mapPath: wholePath,
 	Help:  "example arguments: torch.save of the argument tuple, .npz by argument name, or .npy",
@@ -69,7 +76,7 @@ var flags = []Flag{{
 }, {
 	Name: "precision", Placeholder: "TYPE", Group: PrecisionFlags, Choices: precisions,
 	Help:  "what the engine computes in: fp32, fp16, bf16 or int8; inputs and outputs keep their types",
-	field: func(j *Job) field { return single(&j.Builder.Precision, precisionName) },
+	field: func(j *Job) field { return single(&j.Builder.Precision, oneOf[trt.Precision](precisions)) },
 }, {
 	Name: "keep-fp32", Placeholder: "PATTERN", Group: PrecisionFlags, Repeats: true, merges: true,
 	Help:  "modules or nodes that stay in FP32, such as 'encoder.layer.*.output'",
@@ -78,6 +85,18 @@ var flags = []Flag{{
 	Name: "calibration", Placeholder: "PATH", Group: PrecisionFlags, mapPath: wholePath,
 	Help:  "a folder of samples or images, from which int8 takes its scales",
 	field: func(j *Job) field { return single(&j.Calibration, anyText) },
+}, {
+	Name: "image-resize", Placeholder: "HOW", Group: PrecisionFlags, Choices: resizes,
+	Help:  "how calibration images get the input's size: crop, stretch or pad",
+	field: func(j *Job) field { return single(&j.Images.Resize, oneOf[precision.Resize](resizes)) },
+}, {
+	Name: "image-mean", Placeholder: "R,G,B", Group: PrecisionFlags,
+	Help:  "what is subtracted from calibration images, on a scale of 0 to 1, such as 0.485,0.456,0.406",
+	field: func(j *Job) field { return single(&j.Images.Mean, numbers) },
+}, {
+	Name: "image-deviation", Placeholder: "R,G,B", Group: PrecisionFlags,
+	Help:  "what they are then divided by, such as 0.229,0.224,0.225",
+	field: func(j *Job) field { return single(&j.Images.Deviation, numbers) },
 }, {
 	Name: "strict-types", Group: BuilderFlags,
 	Help:  "fail where the precision cannot be had, and do not fall back to the nearest",

@@ -17,6 +17,7 @@ import (
 	"al.essio.dev/pkg/shellescape"
 
 	"torchkiln/pipeline"
+	"torchkiln/pipeline/precision"
 	"torchkiln/trt"
 )
 
@@ -28,6 +29,7 @@ type Job struct {
 	KeepFP32 []string
 	// Calibration is a folder of samples or images.
 	Calibration string
+	Images      precision.Images
 	// Builder holds the precision too.
 	Builder trt.Settings
 	// TensorRT is the path of an installation, or empty for the usual one.
@@ -38,6 +40,9 @@ type Job struct {
 func NewJob(model string) Job {
 	return Job{Model: model, Builder: trt.DefaultSettings()}
 }
+
+// Validate names the settings that are out of range or do not go together.
+func (j Job) Validate() error { return errors.Join(j.Builder.Validate(), j.Images.Validate()) }
 
 // Get returns a flag's values as they are written on the command line: one, unless the flag repeats.
 func (j Job) Get(name string) []string {
@@ -80,9 +85,11 @@ func keyOf(text string) string {
 
 // Clone returns a job that shares no memory with j.
 func (j Job) Clone() Job {
-	for _, flag := range flags {
-		flag.field(&j).unshare()
+	for _, list := range []*[]string{&j.Inputs, &j.Dims, &j.Buffers, &j.BufferFiles, &j.KeepFP32} {
+		*list = slices.Clone(*list)
 	}
+	j.Images.Mean, j.Images.Deviation = slices.Clone(j.Images.Mean), slices.Clone(j.Images.Deviation)
+	j.Builder.TargetGPUs = slices.Clone(j.Builder.TargetGPUs)
 	return j
 }
 

@@ -1,11 +1,14 @@
 package app
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"slices"
 
 	"torchkiln/pipeline"
 	"torchkiln/pipeline/network"
+	"torchkiln/pipeline/precision"
 	"torchkiln/pipeline/program"
 	"torchkiln/trt"
 )
@@ -21,10 +24,10 @@ type Prepared struct {
 	Conversion *pipeline.Conversion
 	// Network is nil if a problem stops the job. After Prepare it has the job's precision.
 	Network *network.Network
+	// Plan has each node's precision. It is nil after Convert, and if a problem stops the job.
+	Plan *precision.Plan
 	// Problems are those of every step so far.
 	Problems program.Problems
-
-	target target
 }
 
 // Convert converts the model for a job, and leaves its precision to a later step. It never returns nil.
@@ -32,41 +35,100 @@ func Convert(ctx context.Context, model *pipeline.Model, job Job) *Prepared {
 	conversion := model.Convert(ctx, job.Options)
 	p := &Prepared{
 		Model: model, Job: job.Clone(), Conversion: conversion,
-		Network: conversion.Network, Problems: slices.Clone(conversion.Problems), target: target{precision: trt.FP32},
+		Network: conversion.Network, Problems: slices.Clone(conversion.Problems),
 	}
-	if err := job.Builder.Validate(); err != nil {
-		p.stop(program.AboutSettings, err)
+	if err := job.Validate(); err != nil {
+		p.stop(err)
 	}
 	return p
 }
 
-// Prepare converts the model and writes the job's precision into its network. It never returns nil.
+// Prepare converts the model, and writes the job's precision into its network as for a TensorRT that can do
+// everything. It never returns nil.
 func Prepare(ctx context.Context, model *pipeline.Model, job Job, progress Progress) *Prepared {
-	return Convert(ctx, model, job).lowered(ctx, target{precision: job.Builder.Precision}, progress)
-}
-
-func (p *Prepared) stop(topic program.Topic, err error) {
-	p.Network = nil
-	p.Problems = append(p.Problems, program.Problem{Topic: topic, Cause: err.Error()})
-}
-
-// lowered returns p with a network for the target.
-func (p *Prepared) lowered(ctx context.Context, to target, progress Progress) *Prepared {
-	if p.Network == nil || p.target == to {
+	p := Convert(ctx, model, job)
+	if p.Network == nil {
 		return p
 	}
-	result := *p
-	result.Problems = append(slices.Clone(p.Problems), program.Problem{Topic: program.AboutSettings, Cause: "only fp32 can be had"})
-	result.Network = nil
-	return &result
+	plan, err := p.plan(ctx, job.precisionOptions(), precision.Target{}, progress)
+	if err != nil {
+		p.stop(err)
+		return p
+	}
+	p.Plan, p.Network, p.Problems = plan, plan.Network, append(p.Problems, plan.Warnings...)
+	return p
+}
+
+func (p *Prepared) stop(err error) {
+	p.Network, p.Problems = nil, append(p.Problems, asProblems(program.AboutSettings, err)...)
+}
+
+// asProblems returns the problems in err, or else err as one problem about the topic.
+func asProblems(topic program.Topic, err error) program.Problems {
+	if problems, ok := errors.AsType[program.Problems](err); ok {
+		return problems
+	}
+	return program.Problems{{Topic: topic, Cause: err.Error()}}
+}
+
+func (j Job) precisionOptions() precision.Options {
+	return precision.Options{
+		Precision: precision.Precision(j.Builder.Precision), Strict: j.Builder.StrictTypes,
+		KeepFP32: j.KeepFP32, Calibration: j.Calibration, Images: j.Images,
+	}
+}
+
+func (p *Prepared) environment(target precision.Target, progress Progress) (env precision.Environment, err error) {
+	env = precision.Environment{Target: target, ReadSample: p.Conversion.ReadSample, Progress: progress}
+	env.Runtime, _ = trt.ONNXRuntimeLibrary() // the step that needs it says so
+	if p.Job.Builder.Precision == trt.FP32 {
+		return env, nil
+	}
+	if env.Sample, err = p.Conversion.ReadSample(p.Job.Sample); err != nil && p.Job.Sample != "" {
+		return env, asProblems(program.AboutInputs, err)
+	}
+	return env, nil
+}
+
+func (p *Prepared) plan(ctx context.Context, options precision.Options, target precision.Target, progress Progress) (*precision.Plan, error) {
+	env, err := p.environment(target, progress)
+	if err != nil {
+		return nil, err
+	}
+	return precision.Apply(ctx, p.Conversion.Network, options, env)
+}
+
+// Check simulates the job's precision on its samples, in the form that the job's TensorRT would get, if there is
+// one. Where the error passes the tolerance, it also looks for pins that bring it under.
+func (p *Prepared) Check(ctx context.Context, tolerance float64, progress Progress) (*precision.Report, error) {
+	if p.Network == nil {
+		return nil, p.Problems.Err()
+	}
+	var target precision.Target
+	if installation, err := trt.Find(p.Job.TensorRT); !errors.Is(err, trt.ErrNotInstalled) {
+		var can trt.Capabilities
+		if err == nil {
+			can, err = trt.Probe(ctx, installation, p.Job.Builder.Device)
+		}
+		if err != nil {
+			return nil, err
+		}
+		target = targetOf(can)
+	}
+	env, err := p.environment(target, progress)
+	if err != nil {
+		return nil, err
+	}
+	return precision.Check(ctx, p.Conversion.Network, p.Job.precisionOptions(), env, tolerance)
 }
 
 // WriteONNX saves the network as an ONNX file, whole or not at all.
 func (p *Prepared) WriteONNX(ctx context.Context, path string) error {
-	for _, err := range []error{ctx.Err(), p.Problems.Err(), p.Job.CheckOutput(path), p.Model.Unchanged()} {
-		if err != nil {
-			return err
-		}
+	if err := p.Problems.Err(); err != nil {
+		return err
+	}
+	if err := cmp.Or(ctx.Err(), p.Job.CheckOutput(path), p.Model.Unchanged()); err != nil {
+		return err
 	}
 	return pipeline.WriteONNX(path, p.Network)
 }

@@ -1,38 +1,48 @@
 package app
 
 import (
+	"context"
 	"fmt"
 
+	"torchkiln/pipeline/precision"
 	"torchkiln/pipeline/program"
 	"torchkiln/trt"
 )
 
-// target is the form in which a network is wanted.
-type target struct {
-	precision trt.Precision
-	// weightsOnly keeps the activations of INT8 convolutions in floating point.
-	weightsOnly bool
+func targetOf(can trt.Capabilities) precision.Target {
+	return precision.Target{
+		Name:   fmt.Sprintf("%s %s", can.Family, can.Version),
+		NoBF16: !can.Supports(trt.BF16), NoINT8: !can.Supports(trt.INT8), NoINT8Convolution: can.WeightOnlyINT8,
+	}
 }
 
-var nearest = map[trt.Precision]trt.Precision{trt.INT8: trt.FP16, trt.BF16: trt.FP16, trt.FP16: trt.FP32}
+// planFor writes the nearest precision that the builder has into the network.
+func (p *Prepared) planFor(ctx context.Context, b *Builder, progress Progress) (*precision.Plan, error) {
+	can, err := b.worker.Capabilities(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if !b.installation.PrecisionByFlags(p.Job.Builder) {
+		return p.plan(ctx, p.Job.precisionOptions(), targetOf(can), progress)
+	}
 
-// fallBack returns the nearest precision that a TensorRT has, and the problem if that is not the one wanted.
-func fallBack(settings trt.Settings, can trt.Capabilities) (trt.Precision, program.Problems) {
-	precision := settings.Precision
-	for precision != trt.FP32 && !can.Supports(precision) {
-		precision = nearest[precision]
+	// The builder narrows an FP32 network by itself, and takes neither scales nor pins from it.
+	plan, err := p.plan(ctx, precision.Options{Precision: precision.FP32}, targetOf(can), progress)
+	if err != nil {
+		return nil, err
 	}
-	if precision == settings.Precision {
-		return precision, nil
+	plan.Precision = precision.FP16
+	unmet := func(subject, cause string) {
+		plan.Warnings = append(plan.Warnings, program.Problem{
+			Topic: program.AboutSettings, Warning: !p.Job.Builder.StrictTypes, Subject: subject,
+			Cause: fmt.Sprintf("%s takes no %s", can.Family, cause), Advice: "Build for the GPU, or with TensorRT 11.",
+		})
 	}
-	problem := program.Problem{
-		Topic: program.AboutSettings, Subject: "precision", Warning: !settings.StrictTypes,
-		Cause: fmt.Sprintf("%s %s cannot compute in %s on this GPU", can.Family, can.Version, settings.Precision),
+	if p.Job.Builder.Precision == trt.INT8 {
+		unmet("precision", "int8 scales from a network for DLA, so the nearest precision is fp16")
 	}
-	if settings.StrictTypes {
-		problem.Advice = fmt.Sprintf("Choose %s, or leave out --strict-types to fall back to it.", precision)
-	} else {
-		problem.Cause += fmt.Sprintf(", so the engine has %s", precision)
+	if len(p.Job.KeepFP32) > 0 {
+		unmet("keep-fp32", "pins for DLA, so those nodes may be fp16 too")
 	}
-	return precision, program.Problems{problem}
+	return plan, plan.Warnings.Err()
 }

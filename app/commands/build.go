@@ -11,6 +11,7 @@ import (
 
 	"torchkiln/app"
 	"torchkiln/pipeline"
+	"torchkiln/pipeline/program"
 	"torchkiln/trt"
 )
 
@@ -77,7 +78,7 @@ func observe(c *console, verbose bool) app.Observer {
 		}
 		c.show(phase.Name, usage, phase.Done, phase.Steps)
 	}
-	return app.Observer{Preparing: c.progress, Warning: c.warn, Observer: trt.Observer{
+	return app.Observer{Preparing: c.progress, Warning: func(p program.Problem) { c.warn(p) }, Observer: trt.Observer{
 		Log: func(line trt.LogLine) {
 			if verbose || line.Severity == trt.Warning {
 				c.notef("TensorRT %s: %s", line.Severity, line.Text)

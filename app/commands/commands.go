@@ -37,7 +37,8 @@ func Main(version string, window Window) int {
 	cobra.MousetrapHelpText = "" // a double click in Explorer opens the window
 	cobra.EnableCommandSorting = false
 	root := rootCommand(version, window)
-	root.AddCommand(buildCommand(), convertCommand(), inspectCommand(), graphCommand(), jobCommand(), setupCommand(), doctorCommand())
+	root.AddCommand(buildCommand(), convertCommand(), inspectCommand(), graphCommand(), checkCommand(),
+		jobCommand(), setupCommand(), doctorCommand())
 
 	command, err := root.ExecuteC()
 	if err == nil {

@@ -65,8 +65,10 @@ func (c *console) notef(format string, args ...any) {
 	fmt.Fprintf(harmless{os.Stderr}, format+"\n", args...)
 }
 
-func (c *console) warn(warning program.Problem) {
-	c.notef("warning: %v", program.Problems{warning})
+func (c *console) warn(warnings ...program.Problem) {
+	if len(warnings) > 0 {
+		c.notef("warning: %v", program.Problems(warnings))
+	}
 }
 
 // table prints rows in columns, under a title unless that is empty. It prints nothing for no rows.

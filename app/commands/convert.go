@@ -31,7 +31,7 @@ func convertCommand() *cobra.Command {
 		if err := prepared.WriteONNX(ctx, *output); err != nil {
 			return err
 		}
-		c.printf("Wrote %s", *output)
+		c.printf("Wrote %s in %s", *output, prepared.Plan.Precision)
 		return nil
 	}, app.ModelFlags, app.PrecisionFlags)
 }
@@ -43,9 +43,7 @@ func prepare(ctx context.Context, c *console, job app.Job) (*app.Prepared, error
 		return nil, err
 	}
 	prepared := app.Prepare(ctx, model, job, c.progress)
-	for _, warning := range prepared.Problems.Warnings() {
-		c.warn(warning)
-	}
+	c.warn(prepared.Problems.Warnings()...)
 	if err := prepared.Problems.Err(); err != nil {
 		return prepared, fmt.Errorf("%s: %w", job.Model, err)
 	}

@@ -51,7 +51,7 @@ func recordRows(r *trt.Record) [][]string {
 	}
 	job := app.Job{Builder: r.Settings}
 	for _, flag := range app.Flags() {
-		if value := strings.Join(job.Get(flag.Name), ", "); value != "" {
+		if value := strings.Join(job.Get(flag.Name), ", "); value != "" && (flag.Group == app.BuilderFlags || flag.Name == "precision") {
 			rows = append(rows, []string{flag.Name, value})
 		}
 	}

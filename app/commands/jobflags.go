@@ -87,7 +87,7 @@ func assemble(jobFile string, args []string, flags []*texts) (job app.Job, err e
 			return job, usagef("--%s: %w", t.flag.Name, err)
 		}
 	}
-	if err := job.Builder.Validate(); err != nil {
+	if err := job.Validate(); err != nil {
 		return job, usageError{err}
 	}
 	return job, nil
