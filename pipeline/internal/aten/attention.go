@@ -15,6 +15,12 @@ func attention(r *registry) {
 	r.ops("_scaled_dot_product_attention_math"+qkv+"attn_mask=None, dropout_p=0, is_causal=False, dropout_mask=None, "+
 		"scale=None, enable_gqa=False)", attentionWithWeights)
 	r.ops("_scaled_dot_product_flash_attention_for_cpu"+qkv+"dropout_p=0, is_causal=False, attn_mask=None, scale=None)", flashAttention)
+	const projections = "qkv_weight, qkv_bias, proj_weight, proj_bias, "
+	r.ops("_native_multi_head_attention"+qkv+"embed_dim, num_head, "+projections+"mask=None, need_weights=True, "+
+		"average_attn_weights=True, mask_type=None)", nativeMultiHeadAttention)
+	r.op("_transformer_encoder_layer_fwd(src, embed_dim, num_heads, "+projections+"use_gelu, norm_first, eps, "+
+		"norm_weight_1, norm_bias_1, norm_weight_2, norm_bias_2, ffn_weight_1, ffn_bias_1, ffn_weight_2, ffn_bias_2, "+
+		"mask=None, mask_type=None)", encoderLayer)
 }
 
 // attended is attention's output, and the steps on the way to it.

@@ -113,14 +113,18 @@ func normaliseGroups(b *Builder, a Args, groups int64) []Value {
 }
 
 func layerNorm(b *Builder, a Args) Value {
-	input := floatsOnly(a.Tensor("input"))
-	x, first := input, normalisedAxes(a, input)[0]
-	if a.Has("weight") {
-		x = b.Cast(input, build.ResultType(input, a.Tensor("weight")))
+	x := a.Tensor("input")
+	return normaliseLayer(b, x, normalisedAxes(a, x)[0], a.Tensor("weight"), a.Tensor("bias"), a.Float("eps"))
+}
+
+// normaliseLayer normalises over the axes from first on.
+func normaliseLayer(b *Builder, input Value, first int, weight, bias Value, eps float64) Value {
+	x, features := floatsOnly(input), input.Shape[first:]
+	if weight != nil {
+		x = b.Cast(input, build.ResultType(input, weight))
 	}
-	attrs := network.Attrs{"axis": int64(first), "epsilon": float32(a.Float("eps"))}
-	y := b.Emit("LayerNormalization", x.DType, x.Shape, attrs, x,
-		normParameter(b, a.Tensor("weight"), x.DType, x.Shape[first:], 1), normParameter(b, a.Tensor("bias"), x.DType, x.Shape[first:], 0))
+	y := b.Emit("LayerNormalization", x.DType, x.Shape, network.Attrs{"axis": int64(first), "epsilon": float32(eps)}, x,
+		normParameter(b, weight, x.DType, features, 1), normParameter(b, bias, x.DType, features, 0))
 	return b.Cast(y, input.DType)
 }
 
