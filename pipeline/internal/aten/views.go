@@ -113,7 +113,13 @@ func transposeMatrix(b *Builder, x Value) Value {
 
 func movedim(b *Builder, a Args) Value {
 	x := a.Tensor("self")
-	sources, destinations := a.Axes("source", x), a.Axes("destination", x)
+	if len(a.Ints("source")) == 0 {
+		return x
+	}
+	return moveAxes(b, x, a.Axes("source", x), a.Axes("destination", x))
+}
+
+func moveAxes(b *Builder, x Value, sources, destinations []int) Value {
 	order := slices.DeleteFunc(x.AllAxes(), func(axis int) bool { return slices.Contains(sources, axis) })
 	for _, to := range slices.Sorted(slices.Values(destinations)) {
 		order = slices.Insert(order, to, sources[slices.Index(destinations, to)])
