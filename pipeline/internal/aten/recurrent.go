@@ -183,7 +183,8 @@ func (kind recurrence) loopedLayer(b *Builder, x Value, state []Value, weights [
 		body, goOn := build.NewScope(), build.Operand(true)
 		var next []Value
 		b.Within(body, func() {
-			time, current := b.Params(body, &length, []program.Type{carried[0].Type(), carried[1].Type()})
+			time := b.LoopIndex(&length)
+			current := []Value{b.Carried(carried[0].Type()), b.Carried(carried[1].Type())}
 			next = kind.step(b, b.Gather(fromInput, 0, time), current, w)
 		})
 		results := b.Loop(&length, goOn, carried, body, []Value{goOn, next[0], next[1], next[0]})

@@ -72,6 +72,7 @@ var families = map[string]func(*registry){
 	"Joining":       joining,
 	"Matrices":      matrices,
 	"Normalisation": normalisation,
+	"Numbers":       numbers,
 	"Padding":       padding,
 	"Patches":       patches,
 	"Pooling":       pooling,

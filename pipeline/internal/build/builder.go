@@ -41,16 +41,16 @@ func New() *Builder {
 	}
 }
 
-// Input adds an input to the network.
-func (b *Builder) Input(name string, dtype tensor.DType, shape []sym.Expr) *Value {
-	input := &network.Value{Name: name, DType: boundaryType(dtype, "input "+name), Shape: shape}
-	root := b.scopes[0].graph
-	root.Inputs = append(root.Inputs, input)
+// Input adds an input to the network, from any scope.
+func (b *Builder) Input(name string, t program.Type) *Value {
+	input := &network.Value{Name: name, DType: boundaryType(t.DType, "input "+name), Shape: t.Shape}
+	root := b.scopes[0]
+	root.graph.Inputs = append(root.graph.Inputs, input)
 	b.bindSizes(input)
-	if input.DType != carrier(dtype) {
-		input = b.convert(input, carrier(dtype))
+	if input.DType != carrier(t.DType) {
+		b.Within(root, func() { input = b.convert(input, carrier(t.DType)) })
 	}
-	return &Value{DType: dtype, Shape: shape, net: input, onData: true}
+	return &Value{DType: t.DType, Shape: t.Shape, net: input, onData: true}
 }
 
 // Output adds an output to the network.

@@ -91,22 +91,21 @@ func (b *Builder) eitherSize(condition *Value, x, y sym.Expr) sym.Expr {
 	return sym.New(&sym.Symbol{Name: name, Min: max(min(xLow, yLow), 0), Opt: x.Usual(), Max: max(xHigh, yHigh), Source: sym.FromSizes})
 }
 
-// Params gives a loop's body its iteration number, which stays below count unless that is nil, and a value of
-// each carried type.
-func (b *Builder) Params(body *Scope, count *sym.Expr, carried []program.Type) (index *Value, values []*Value) {
-	param := func(t program.Type) *Value {
-		value := Placeholder(t)
-		value.onData = true
-		body.graph.Inputs = append(body.graph.Inputs, value.net)
-		return value
-	}
-	symbol := &sym.Symbol{Max: sym.Unbounded, Below: count}
-	index = Operand(b.unknown(param(program.Type{DType: tensor.Int64}), symbol)).Weak(false)
-	param(program.Type{DType: tensor.Bool})
-	for _, t := range carried {
-		values = append(values, param(t))
-	}
-	return index, values
+// LoopIndex begins a loop's body in the current scope. It returns the iteration number, which stays below count
+// unless that is nil.
+func (b *Builder) LoopIndex(count *sym.Expr) *Value {
+	index := b.Carried(program.Type{DType: tensor.Int64})
+	b.Carried(program.Type{DType: tensor.Bool}) // ONNX passes the condition too
+	return Operand(b.unknown(index, &sym.Symbol{Max: sym.Unbounded, Below: count})).Weak(false)
+}
+
+// Carried adds a value that the loop's body in the current scope takes from its previous round.
+func (b *Builder) Carried(t program.Type) *Value {
+	value := Placeholder(t)
+	value.onData = true
+	graph := b.scope().graph
+	graph.Inputs = append(graph.Inputs, value.net)
+	return value
 }
 
 // Loop runs body while the condition holds, and at most count times unless that is nil. The body's results are

@@ -89,6 +89,9 @@ func (v *Value) Weak(weak bool) *Value {
 	return same
 }
 
+// IsWeak reports whether v is a Python number.
+func (v *Value) IsWeak() bool { return v.weak }
+
 // Copy returns an equal value that is no view of v.
 func (v *Value) Copy() *Value {
 	same := *v

@@ -1,0 +1,107 @@
+package pickle
+
+import (
+	"fmt"
+	"strings"
+
+	"torchkiln/internal/fault"
+	"torchkiln/pipeline/internal/archive"
+	"torchkiln/pipeline/tensor"
+)
+
+// A storage is what a tensor's persistent id names. It has no bytes on the meta device.
+type storage struct {
+	dtype tensor.DType
+	bytes *tensor.Storage
+}
+
+var storageTypes = map[Global]tensor.DType{
+	"torch.BoolStorage": tensor.Bool, "torch.ByteStorage": tensor.Uint8, "torch.CharStorage": tensor.Int8,
+	"torch.ShortStorage": tensor.Int16, "torch.IntStorage": tensor.Int32, "torch.LongStorage": tensor.Int64,
+	"torch.HalfStorage": tensor.Float16, "torch.BFloat16Storage": tensor.BFloat16,
+	"torch.FloatStorage": tensor.Float32, "torch.DoubleStorage": tensor.Float64,
+}
+
+// storage reads the id ("storage", class, key, device, size).
+func (m *machine) storage(id Tuple) any {
+	if id[0] != "storage" {
+		return nil
+	}
+	class, _ := id[1].(Global)
+	found := storage{dtype: storageTypes[Global(strings.Replace(string(class), "torch.cuda.", "torch.", 1))]}
+	if id[3] != "meta" && m.storages != nil {
+		found.bytes = fault.Must(m.storages(id[2].(string), found.dtype))
+	}
+	return found
+}
+
+func (m *machine) call() {
+	args := m.pop().(Tuple)
+	name, _ := m.pop().(Global)
+	m.push(construct(name, args))
+}
+
+func construct(name Global, args Tuple) any {
+	switch name {
+	case "torch._utils._rebuild_tensor", "torch._utils._rebuild_tensor_v2":
+		return rebuild(args[0].(storage), args)
+	case "torch._utils._rebuild_tensor_v3":
+		return rebuild(storage{dtypeNamed(args[6]), args[0].(storage).bytes}, args)
+	case "torch._utils._rebuild_meta_tensor_no_storage":
+		return &Tensor{DType: dtypeNamed(args[0]), Shape: shapeOf(args[1])}
+	case "torch._utils._rebuild_qtensor":
+		return &Tensor{Shape: shapeOf(args[2])}
+	case "torch._tensor._rebuild_from_type_v2":
+		if inner, _ := args[0].(Global); inner != name {
+			return construct(inner, args[2].(Tuple))
+		}
+	case "torch._utils._rebuild_parameter", "torch._utils._rebuild_parameter_with_state", "torch.Size",
+		"torch.jit._pickle.restore_type_tag", "torch.jit._pickle.build_intlist", "torch.jit._pickle.build_boollist",
+		"torch.jit._pickle.build_doublelist", "torch.jit._pickle.build_tensorlist":
+		return args[0]
+	case "collections.OrderedDict":
+		return &Dict{}
+	}
+	return &Object{Class: name, Args: args}
+}
+
+// rebuild reads the arguments (storage, offset, shape, strides, ...).
+func rebuild(from storage, args Tuple) *Tensor {
+	return NewTensor(from.bytes, from.dtype, shapeOf(args[2]), integers(args[3]), args[1].(int64))
+}
+
+// NewTensor returns the view that a file describes. A storage that is nil or empty holds a meta or fake tensor.
+func NewTensor(storage *tensor.Storage, dtype tensor.DType, shape, strides []int64, offset int64) *Tensor {
+	result := &Tensor{DType: dtype, Shape: shape}
+	if storage == nil {
+		storage = &tensor.Storage{}
+	}
+	if dtype == tensor.Unknown || len(storage.Bytes) == 0 && tensor.Count(shape) > 0 {
+		return result
+	}
+	var err error
+	if result.Data, err = tensor.View(storage, dtype, shape, strides, offset); err != nil {
+		result.Damage = fmt.Errorf("%w: %w", err, archive.ErrDamaged)
+	}
+	return result
+}
+
+func dtypeNamed(name any) tensor.DType {
+	dtype, _ := tensor.ParseDType(string(name.(Global))) // Unknown serves for a type that we lack
+	return dtype
+}
+
+func shapeOf(value any) []int64 {
+	shape := integers(value)
+	fault.Check(tensor.CheckShape(shape))
+	return shape
+}
+
+func integers(value any) []int64 {
+	items, _ := Items(value)
+	numbers := make([]int64, len(items))
+	for i, item := range items {
+		numbers[i] = item.(int64)
+	}
+	return numbers
+}

@@ -1,0 +1,57 @@
+// Package pickle reads Python's pickles as data. It knows how PyTorch spells tensors and containers, and runs
+// nothing: a call of any other name becomes an inert Object.
+//
+// A value is nil, a bool, int64, float64, string or []byte, or one of this package's types.
+package pickle
+
+import "torchkiln/pipeline/tensor"
+
+// Tuple is a Python tuple.
+type Tuple []any
+
+// List is a Python list or set.
+type List struct{ Items []any }
+
+// Dict is a Python dict, in the order of insertion.
+type Dict struct{ Keys, Values []any }
+
+// Global is the dotted name of a class or function.
+type Global string
+
+// Object is a call of an unknown name, and the state that was then given to its result.
+type Object struct {
+	Class Global
+	Args  Tuple
+	State any
+}
+
+// Tensor is a tensor. Data is nil if the file has no values for it, or if its type is unknown.
+type Tensor struct {
+	DType tensor.DType
+	Shape []int64
+	Data  *tensor.Tensor
+	// Damage says why the tensor does not fit its storage, if it does not.
+	Damage error
+}
+
+// Get returns the value under a key that is a string, or nil.
+func (d *Dict) Get(key string) any {
+	for i, candidate := range d.Keys {
+		if text, ok := candidate.(string); ok && text == key {
+			return d.Values[i]
+		}
+	}
+	return nil
+}
+
+// Items returns the items of a tuple or list.
+func Items(value any) ([]any, bool) {
+	switch value := value.(type) {
+	case Tuple:
+		return value, true
+	case *List:
+		return value.Items, true
+	default:
+		return nil, false
+	}
+}

@@ -1,0 +1,267 @@
+package trace
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"torchkiln/internal/fault"
+	"torchkiln/pipeline/internal/aten"
+	"torchkiln/pipeline/internal/build"
+	"torchkiln/pipeline/program"
+	"torchkiln/pipeline/sym"
+	"torchkiln/pipeline/tensor"
+)
+
+// Call is one use of an operator, such as aten.add.
+type Call struct {
+	Op       string
+	Args     []any
+	Keywords []aten.Keyword
+	// Name is the node's name in the file, if it has one.
+	Name string
+}
+
+// A bound call has found its overload, and has one argument for each parameter.
+type bound struct {
+	Call
+	*aten.Overload
+	args  []any
+	given []bool
+}
+
+// Do calls an ATen operator that returns one tensor.
+func (t *Tracer) Do(name string, args ...any) *Tensor {
+	return t.Call(Call{Op: "aten." + name, Args: args}).(*Tensor)
+}
+
+// Call records and converts an operator, and returns a *Tensor, or a *List of them. An operator that fails is
+// reported and gives a tensor of which nothing is known, so that the run goes on and finds all problems.
+func (t *Tracer) Call(call Call) any {
+	if i := slices.IndexFunc(call.Keywords, func(k aten.Keyword) bool { return k.Name == "out" }); i >= 0 {
+		out, isTensor := call.Keywords[i].Value.(*Tensor)
+		if isTensor {
+			call.Keywords = slices.Delete(slices.Clone(call.Keywords), i, i+1)
+			return t.store(out, t.Call(call).(*Tensor))
+		}
+	}
+	name, variant := resolve(call.Op)
+	c, problem := t.bind(call, name)
+	if problem != nil {
+		return t.unconverted(call, problem)
+	}
+	c.Op = "aten." + name
+	if name == "as_strided" && !c.args[0].(*Tensor).isWhole() {
+		return t.unconverted(call, &program.Problem{Topic: program.AboutOperator, Cause: "its input's layout in memory is not known"})
+	}
+	values := t.record(c)
+	results := make([]any, len(values))
+	for i, result := range values {
+		if result.built != nil || len(values) == 1 { // among several results, nil is None
+			results[i] = t.resultOf(c, i, result, variant == copying)
+		}
+	}
+	switch {
+	case variant == inPlace && c.Aliasing == aten.Always:
+		return t.becomeView(c.args[0].(*Tensor), results[0].(*Tensor))
+	case variant == inPlace:
+		return t.store(c.args[0].(*Tensor), results[0].(*Tensor))
+	case c.Many && (len(values) != 1 || values[0].built != nil):
+		return t.NewList(results)
+	default:
+		return results[0]
+	}
+}
+
+type variant uint8
+
+const (
+	plain   variant = iota
+	inPlace         // add_, __iand__
+	copying         // view_copy
+)
+
+// resolve returns the name under which an operator's converter is registered. ATen's have no namespace there.
+func resolve(op string) (string, variant) {
+	name := strings.TrimPrefix(op, "aten.")
+	switch {
+	case aten.Lookup(name) != nil:
+		return name, plain
+	case strings.HasPrefix(name, "__i"):
+		return "__" + name[3:], inPlace
+	case strings.HasSuffix(name, "_"):
+		return name[:len(name)-1], inPlace
+	default:
+		return strings.TrimSuffix(name, "_copy"), copying
+	}
+}
+
+func (t *Tracer) bind(call Call, name string) (*bound, *program.Problem) {
+	overloads := aten.Lookup(name)
+	if overloads == nil {
+		return nil, &program.Problem{
+			Topic: program.AboutUnsupported, Cause: "no converter",
+			Advice: "Spell an operator that has no converter with those in docs/operators.md, and save the model again.",
+		}
+	}
+	args, keywords := t.plainAll(call.Args), slices.Clone(call.Keywords)
+	for i := range keywords {
+		keywords[i].Value = t.plain(keywords[i].Value)
+	}
+	for _, overload := range overloads {
+		if values, given, ok := overload.Bind(args, keywords, kindOf); ok {
+			return &bound{call, overload, values, given}, nil
+		}
+	}
+	if slices.ContainsFunc(tensorsIn(args), IsUnknown) {
+		return nil, &program.Problem{}
+	}
+	return nil, &program.Problem{Topic: program.AboutUnsupported, Cause: "no converter for this form of its arguments"}
+}
+
+func kindOf(arg any) string {
+	if number, ok := arg.(Number); ok {
+		return number.kind()
+	}
+	return "Tensor"
+}
+
+// plain turns tuples and lists into []any.
+func (t *Tracer) plain(arg any) any {
+	switch arg.(type) {
+	case Tuple, *List:
+		return t.plainAll(t.Items(arg))
+	default:
+		return arg
+	}
+}
+
+func (t *Tracer) plainAll(args []any) []any { return mapItems(args, t.plain) }
+
+// record adds a node for a call on the present values of its arguments.
+func (t *Tracer) record(c *bound) []*value {
+	var shown []program.Arg
+	built, complete := make([]any, len(c.args)), true
+	for i, arg := range c.args {
+		values := mapLeaves(arg, t.present)
+		if c.given[i] {
+			shown = append(shown, program.Arg{Name: c.Param(i), Value: mapLeaves(values, inProgram)})
+		}
+		built[i] = mapLeaves(values, func(leaf any) any {
+			v, ok := leaf.(*value)
+			if !ok {
+				return leaf
+			}
+			complete = complete && v.built != nil
+			return v.built
+		})
+	}
+	node := t.addNode(c.Op, c.nodeName(), shown)
+	results := []*build.Value{nil}
+	if complete {
+		if err := fault.Catch(func() { results = c.Convert(t.builder, built) }); err != nil {
+			t.Report(program.Problem{Topic: program.AboutOperator, Subject: c.Op, Node: node, Cause: err.Error()})
+		}
+	}
+	for i, result := range results {
+		if result != nil && result.IsWeak() {
+			results[i] = result.Weak(false)
+		}
+	}
+	return addResults(node, results)
+}
+
+// unconverted records a call that has no converter. A problem without a cause follows from an earlier one.
+func (t *Tracer) unconverted(call Call, problem *program.Problem) *Tensor {
+	var shown []program.Arg
+	show := func(name string, arg any) {
+		shown = append(shown, program.Arg{Name: name, Value: mapLeaves(mapLeaves(t.plain(arg), t.present), inProgram)})
+	}
+	for i, arg := range call.Args {
+		show(fmt.Sprint(i), arg)
+	}
+	for _, keyword := range call.Keywords {
+		show(keyword.Name, keyword.Value)
+	}
+	node := t.addNode(call.Op, call.nodeName(), shown)
+	if problem.Cause != "" {
+		problem.Subject, problem.Node = call.Op, node
+		t.Report(*problem)
+	}
+	return t.newTensor(addResult(node, nil), layout{})
+}
+
+// Assume gives the results of a failed call the types that the file states, so that what follows is checked too.
+func (t *Tracer) Assume(failed any, types []program.Type) []any {
+	node := t.read(failed.(*Tensor)).Node
+	node.Results = nil
+	built := make([]*build.Value, len(types))
+	for i, stated := range types {
+		if stated.DType != tensor.Unknown {
+			built[i] = build.Placeholder(stated)
+		}
+	}
+	results := make([]any, len(types))
+	for i, result := range addResults(node, built) {
+		results[i] = t.newTensor(result, layout{packed: true})
+	}
+	return results
+}
+
+func (c Call) nodeName() string {
+	if c.Name != "" {
+		return c.Name
+	}
+	return strings.Trim(c.Op[strings.LastIndex(c.Op, ".")+1:], "_")
+}
+
+// present replaces a tensor or a run-time number by the value that it has now.
+func (t *Tracer) present(leaf any) any {
+	switch leaf := leaf.(type) {
+	case *Tensor:
+		return t.read(leaf)
+	case Number:
+		return &value{leaf.value.Value, leaf.value.built.Weak(true)}
+	default:
+		return leaf
+	}
+}
+
+func inProgram(leaf any) any {
+	switch leaf := leaf.(type) {
+	case *value:
+		return leaf.Value
+	case aten.Device:
+		return string(leaf)
+	case nil, bool, int64, float64, string, sym.Expr, tensor.DType:
+		return leaf
+	default:
+		return Describe(leaf)
+	}
+}
+
+func mapLeaves(arg any, f func(any) any) any {
+	if items, ok := arg.([]any); ok {
+		return mapItems(items, func(item any) any { return mapLeaves(item, f) })
+	}
+	return f(arg)
+}
+
+func mapItems(items []any, f func(any) any) []any {
+	mapped := make([]any, len(items))
+	for i, item := range items {
+		mapped[i] = f(item)
+	}
+	return mapped
+}
+
+func tensorsIn(args []any) []any {
+	var tensors []any
+	mapLeaves(args, func(leaf any) any {
+		if _, ok := leaf.(*Tensor); ok {
+			tensors = append(tensors, leaf)
+		}
+		return nil
+	})
+	return tensors
+}

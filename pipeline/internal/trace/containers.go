@@ -1,0 +1,146 @@
+package trace
+
+import (
+	"fmt"
+	"slices"
+
+	"torchkiln/internal/fault"
+	"torchkiln/pipeline/sym"
+	"torchkiln/pipeline/tensor"
+)
+
+// Tuple is a Python tuple, with Fields if it is a named one.
+type Tuple struct {
+	Items  []any
+	Fields []string
+}
+
+// List is a Python list. Its cell holds a Tuple of its items, or Rows, or growing.
+type List struct{ *Cell }
+
+// Rows is the items of a list whose length is dynamic, stacked.
+type Rows struct{ Stacked *Tensor }
+
+// growing is a list within a loop that appends to it. It cannot be read there.
+type growing struct{ added []any }
+
+// Dict is a Python dict. Its cell holds a Tuple of pairs, each a Tuple of key and value.
+type Dict struct{ *Cell }
+
+// Uninitialized is TorchScript's value for a variable on a path where it is never read.
+type Uninitialized struct{}
+
+// NewList returns a list of items.
+func (t *Tracer) NewList(items []any) *List { return &List{t.NewCell(Tuple{Items: items})} }
+
+// NewDict returns an empty dict.
+func (t *Tracer) NewDict() *Dict { return &Dict{t.NewCell(Tuple{})} }
+
+// Items returns the items of a tuple or a list, or the pairs of a dict. They must not be changed.
+func (t *Tracer) Items(container any) []any {
+	switch container := container.(type) {
+	case Tuple:
+		return container.Items
+	case *List:
+		return t.Items(container.Get())
+	case *Dict:
+		return t.Items(container.Get())
+	case Rows, growing:
+		fault.Raise("a list that a loop of dynamic length fills can only be stacked, joined or indexed after that loop")
+	}
+	fault.Raise("a list or tuple is needed, not %s", Describe(container))
+	return nil
+}
+
+// SetItems replaces a list's items.
+func (t *Tracer) SetItems(list *List, items []any) { t.Set(list.Cell, Tuple{Items: items}) }
+
+// Append adds an item to a list.
+func (t *Tracer) Append(list *List, item any) {
+	switch content := list.Get().(type) {
+	case growing:
+		t.Set(list.Cell, growing{append(slices.Clip(content.added), item)})
+	case Rows:
+		t.Set(list.Cell, Rows{t.Do("cat", []any{content.Stacked, t.Do("unsqueeze", item, int64(0))})})
+	default:
+		items := t.Items(list)
+		if t.region.parent != nil { // an earlier state of the list may be restored
+			items = slices.Clip(items)
+		}
+		t.SetItems(list, append(items, item))
+	}
+}
+
+// Find returns the position of a key among a dict's pairs, or -1.
+func (t *Tracer) Find(dict *Dict, key any) int {
+	if _, isText := key.(string); !isText && !IsLiteral(key) {
+		fault.Raise("a dict's key is %s, which is not known until the engine runs", Describe(key))
+	}
+	return slices.IndexFunc(t.Items(dict), func(pair any) bool { return Identical(pair.(Tuple).Items[0], key) })
+}
+
+// Put sets the value under a key.
+func (t *Tracer) Put(dict *Dict, key, value any) {
+	pairs, pair := slices.Clone(t.Items(dict)), Tuple{Items: []any{key, value}}
+	if i := t.Find(dict, key); i >= 0 {
+		pairs[i] = pair
+	} else {
+		pairs = append(pairs, pair)
+	}
+	t.Set(dict.Cell, Tuple{Items: pairs})
+}
+
+// IsLiteral reports whether v is a bool, int or float that is known.
+func IsLiteral(v any) bool {
+	switch v.(type) {
+	case bool, int64, float64:
+		return true
+	default:
+		return false
+	}
+}
+
+// Identical reports whether two values are certainly the same: equal literals, or the same object.
+func Identical(a, b any) bool {
+	switch a := a.(type) {
+	case sym.Expr:
+		b, ok := b.(sym.Expr)
+		return ok && a.Equal(b)
+	case Tuple:
+		b, ok := b.(Tuple)
+		return ok && slices.EqualFunc(a.Items, b.Items, Identical)
+	case growing:
+		b, ok := b.(growing)
+		return ok && slices.EqualFunc(a.added, b.added, Identical)
+	default:
+		return a == b
+	}
+}
+
+// Describe names a value for a message.
+func Describe(v any) string {
+	switch v := v.(type) {
+	case nil:
+		return "None"
+	case *Tensor:
+		return "a tensor " + v.String()
+	case *value:
+		return "a tensor " + v.Type.String()
+	case *slot:
+		return "a tensor " + v.String()
+	case Number:
+		return "a run-time " + v.kind()
+	case Tuple:
+		return fmt.Sprintf("%d items", len(v.Items))
+	case *List:
+		return "a list"
+	case *Dict:
+		return "a dict"
+	case string:
+		return fmt.Sprintf("%q", v)
+	case bool, int64, float64, sym.Expr, tensor.DType, fmt.Stringer:
+		return fmt.Sprint(v)
+	default:
+		return "an object"
+	}
+}

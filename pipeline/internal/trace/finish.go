@@ -1,0 +1,130 @@
+package trace
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"torchkiln/internal/fault"
+	"torchkiln/pipeline/network"
+	"torchkiln/pipeline/program"
+	"torchkiln/pipeline/tensor"
+)
+
+// maxDepth bounds the nesting of a model's result.
+const maxDepth = 64
+
+type output struct {
+	kind  program.OutputKind
+	key   string // where the result names it
+	value *value
+}
+
+// flatten returns the leaves of a model's result, and then the weights that it has changed.
+func (t *Tracer) flatten(result any) []*output {
+	outputs := t.leaves(result, "", 0)
+	for _, in := range t.stateInputs() {
+		outputs = append(outputs, &output{program.ChangedBuffer, in.Name, t.finalValue(in)})
+	}
+	if len(outputs) == 0 {
+		fault.Raise("the model returns no tensor and no number, so there is nothing for an engine to compute")
+	}
+	return outputs
+}
+
+func (t *Tracer) leaves(v any, key string, depth int) []*output {
+	if depth > maxDepth {
+		fault.Raise("the model's result is nested more than %d deep", maxDepth)
+	}
+	switch v := v.(type) {
+	case nil:
+		return nil
+	case *Tensor:
+		return []*output{{program.Result, key, t.read(v)}}
+	case Tuple, *List, *Dict:
+		var outputs []*output
+		for i, item := range t.Items(v) {
+			name := ""
+			if tuple, ok := v.(Tuple); ok && tuple.Fields != nil {
+				name = tuple.Fields[i]
+			} else if _, ok := v.(*Dict); ok {
+				name, item = fmt.Sprint(item.(Tuple).Items[0]), item.(Tuple).Items[1]
+			} else if key != "" {
+				name = fmt.Sprint(i)
+			}
+			outputs = append(outputs, t.leaves(item, strings.TrimPrefix(key+"_"+name, "_"), depth+1)...)
+		}
+		return outputs
+	}
+	if NumberType(v) == tensor.Unknown {
+		fault.Raise("the model returns %s, but an engine returns only tensors and numbers", Describe(v))
+	}
+	kind := program.Result
+	if IsLiteral(v) {
+		kind = program.ConstantResult
+	}
+	return []*output{{kind, key, t.read(t.Do("tensor", v))}}
+}
+
+// finish names the outputs, drops what they do not need, and checks the rest.
+func (t *Tracer) finish(outputs []*output) Outcome {
+	p := &program.Program{Body: t.region.block}
+	for _, out := range outputs {
+		name := t.unique("output_" + plainName(cmp.Or(out.key, out.value.Name)))
+		p.Outputs = append(p.Outputs, &program.Output{Kind: out.kind, Name: name, Value: out.value.Value})
+		p.Body.Results = append(p.Body.Results, out.value.Value)
+		if out.value.DType == tensor.Float64 {
+			t.Warn(name, narrowed)
+		}
+	}
+	used := map[*program.Value]bool{}
+	prune(p.Body, used, t.Failed())
+	state := t.stateInputs()
+	for _, in := range slices.Concat(slices.DeleteFunc(slices.Clone(t.inputs), func(in *input) bool { return in.Changed }), state) {
+		if used[in.Value] || in.weight == nil || in.Changed {
+			p.Inputs, p.Body.Params = append(p.Inputs, in.Input), append(p.Body.Params, in.Value)
+			t.checkInput(in)
+		}
+	}
+	outcome := Outcome{Program: p}
+	if err := p.Verify(); err != nil {
+		t.stopOn(fmt.Errorf("this is a fault in Torchkiln, not in the model: %w", err))
+		outcome.Program = nil
+	}
+	if !t.Failed() {
+		t.stopOn(fault.Catch(func() {
+			for i, out := range outputs {
+				t.builder.Origin = out.value.Node
+				t.builder.Output(p.Outputs[i].Name, out.value.built)
+			}
+			outcome.Network = t.builder.Network()
+			inputs := outcome.Network.Inputs
+			slices.SortFunc(inputs[len(inputs)-len(state):], func(a, b *network.Value) int { return cmp.Compare(a.Name, b.Name) })
+		}))
+	}
+	outcome.Problems = t.problems
+	return outcome
+}
+
+// prune notes the values that a block uses and, unless all must stay to show a problem, drops unused nodes.
+func prune(block *program.Block, used map[*program.Value]bool, keepAll bool) {
+	for _, result := range block.Results {
+		used[result] = true
+	}
+	var kept []*program.Node
+	for _, node := range slices.Backward(block.Nodes) {
+		if !keepAll && !slices.ContainsFunc(node.Results, func(v *program.Value) bool { return used[v] }) {
+			continue
+		}
+		kept = append(kept, node)
+		for _, operand := range node.Operands() {
+			used[operand] = true
+		}
+		for _, inner := range node.Blocks {
+			prune(inner, used, keepAll)
+		}
+	}
+	slices.Reverse(kept)
+	block.Nodes = kept
+}

@@ -1,0 +1,182 @@
+package trace
+
+import (
+	"slices"
+	"strings"
+
+	"torchkiln/pipeline/internal/aten"
+	"torchkiln/pipeline/internal/build"
+	"torchkiln/pipeline/sym"
+)
+
+// A layout is what is known of how PyTorch lays a tensor out in memory. That decides whether reshape and
+// contiguous copy, and so what a later write changes. The zero value knows nothing.
+type layout struct {
+	packed  bool       // contiguous
+	strides []sym.Expr // if known and not packed
+	ordered bool       // no axes were swapped, so what is computed from it is contiguous
+}
+
+type verdict uint8
+
+const (
+	never verdict = iota
+	perhaps
+	certainly
+)
+
+func verdictOf(certain bool) verdict {
+	if certain {
+		return certainly
+	}
+	return never
+}
+
+// alwaysPacked is the operators whose results do not follow their operands' layout.
+var alwaysPacked = strings.Fields("contiguous reshape reshape_as flatten ravel linear matmul mm bmm addmm baddbmm " +
+	"softmax log_softmax layer_norm embedding gather index_select repeat new_zeros new_ones new_full new_empty")
+
+// layoutOfNew is the layout of a result that has memory of its own.
+func layoutOfNew(c *bound) layout {
+	isSwapped := func(x any) bool { return !x.(*Tensor).layout.packed && !x.(*Tensor).layout.ordered }
+	follows := !slices.Contains(alwaysPacked, strings.TrimPrefix(c.Op, "aten.")) && memoryFormat(c) != contiguousFormat
+	return layout{packed: !changesFormat(c) && !(follows && slices.ContainsFunc(tensorsIn(c.args), isSwapped))}
+}
+
+// PyTorch's numbers for memory formats. Higher ones are channels-last.
+const (
+	contiguousFormat = 0
+	preserveFormat   = 1
+)
+
+func memoryFormat(c *bound) int64 {
+	for _, keyword := range c.Keywords {
+		if format, ok := keyword.Value.(int64); ok && keyword.Name == "memory_format" {
+			return format
+		}
+	}
+	for i, arg := range c.args {
+		if format, ok := arg.(int64); ok && c.Param(i) == "memory_format" {
+			return format
+		}
+	}
+	return preserveFormat
+}
+
+func changesFormat(c *bound) bool {
+	format := memoryFormat(c)
+	return format > preserveFormat || format == contiguousFormat && c.Aliasing == aten.IfUnchanged
+}
+
+// isWhole reports whether x is its base's memory in row-major order.
+func (x *Tensor) isWhole() bool {
+	root := x
+	for root.view != nil {
+		root = root.view.parent()
+	}
+	return x.layout.packed && root.layout.packed && sym.Product(x.Shape).Equal(sym.Product(root.Shape))
+}
+
+func (l layout) isPacked() verdict {
+	if !l.packed && l.strides == nil {
+		return perhaps
+	}
+	return verdictOf(l.packed)
+}
+
+func (l layout) allowsView(from, to []sym.Expr) verdict {
+	switch {
+	case l.packed || build.SameShape(withoutOnes(from, from), withoutOnes(to, to)):
+		return certainly
+	case l.strides == nil:
+		return perhaps
+	default:
+		return verdictOf(viewStrides(from, l.strides, to) != nil)
+	}
+}
+
+// afterOther is the layout of a view that the builder's steps do not describe.
+func (l layout) afterOther(op string) layout {
+	return layout{ordered: (l.packed || l.ordered) && strings.Contains(op, "expand")}
+}
+
+// after returns the layout of a view, of the given shape, that steps lead to.
+func (l layout) after(steps []*build.Step, shape []sym.Expr) layout {
+	for i, step := range steps {
+		next := shape
+		if i+1 < len(steps) {
+			next = steps[i+1].Parent.Shape
+		}
+		l = l.afterStep(step, next)
+	}
+	return l
+}
+
+func (l layout) afterStep(step *build.Step, shape []sym.Expr) layout {
+	if l.packed && step.Kind == build.Reshaped {
+		return l
+	}
+	ordered, strides := (l.packed || l.ordered) && step.Kind != build.Permuted, slices.Clone(l.strides)
+	if l.packed {
+		strides = rowMajor(step.Parent.Shape)
+	}
+	switch {
+	case strides == nil:
+	case step.Kind == build.Reshaped:
+		strides = viewStrides(step.Parent.Shape, strides, shape)
+	case step.Kind == build.Selected:
+		strides = slices.Delete(strides, step.Axis, step.Axis+1)
+	case step.Kind == build.Sliced:
+		strides[step.Axis] = strides[step.Axis].Times(step.Stride)
+	default:
+		before := slices.Clone(strides)
+		for to, from := range step.Order {
+			strides[to] = before[from]
+		}
+	}
+	if strides != nil && build.SameShape(withoutOnes(strides, shape), withoutOnes(rowMajor(shape), shape)) {
+		return layout{packed: true}
+	}
+	return layout{strides: strides, ordered: ordered}
+}
+
+func rowMajor(shape []sym.Expr) []sym.Expr {
+	strides := make([]sym.Expr, len(shape))
+	for axis := range shape {
+		strides[axis] = sym.Product(shape[axis+1:])
+	}
+	return strides
+}
+
+// withoutOnes drops the items of axes that have size 1.
+func withoutOnes(items, shape []sym.Expr) []sym.Expr {
+	var kept []sym.Expr
+	for axis, size := range shape {
+		if !size.Is(1) {
+			kept = append(kept, items[axis])
+		}
+	}
+	return kept
+}
+
+// viewStrides returns the strides that give the same elements another shape, or nil if that takes a copy.
+// Each run of axes that is evenly spaced in memory must become a whole run of new axes.
+func viewStrides(shape, strides, newShape []sym.Expr) []sym.Expr {
+	shape, strides = withoutOnes(shape, shape), withoutOnes(strides, shape)
+	result, next := make([]sym.Expr, len(newShape)), len(newShape)-1
+	for last := len(shape) - 1; last >= 0; {
+		first := last
+		for first > 0 && strides[first-1].Equal(strides[first].Mul(shape[first])) {
+			first--
+		}
+		run := sym.Product(shape[first : last+1])
+		for covered := sym.Const(1); !covered.Equal(run); next-- {
+			if next < 0 {
+				return nil
+			}
+			result[next], covered = strides[last].Mul(covered), covered.Mul(newShape[next])
+		}
+		last = first - 1
+	}
+	return result
+}

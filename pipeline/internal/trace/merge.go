@@ -1,0 +1,224 @@
+package trace
+
+import (
+	"slices"
+
+	"torchkiln/internal/fault"
+	"torchkiln/pipeline/internal/build"
+	"torchkiln/pipeline/program"
+	"torchkiln/pipeline/tensor"
+)
+
+// Where two paths through a model meet, the values that a cell has on each are joined into a pattern: what they
+// have in common, with a slot wherever they differ. The slots are the results of an If, or what a Loop carries.
+
+type slot struct {
+	program.Type
+	role    role
+	sources []*Tensor // what it may be the same memory as
+}
+
+type role uint8
+
+const (
+	asTensor role = iota
+	asNumber
+	asMemory // the content of a base
+)
+
+// A twin is the pattern of two lists or two dicts that are not the same object.
+type twin struct {
+	isDict  bool
+	content any
+}
+
+// A joiner joins patterns with the values at the end of a region.
+type joiner struct {
+	left, right func(*Cell) any
+	grew        bool // a result differs from the pattern that was given
+}
+
+func (j *joiner) join(a, b any) any {
+	_, aIsVoid := a.(Uninitialized)
+	_, bIsVoid := b.(Uninitialized)
+	switch {
+	case a == overwritten{} || b == overwritten{}:
+		j.grew = j.grew || a != overwritten{}
+		return overwritten{}
+	case Identical(a, b):
+		return a
+	case aIsVoid:
+		j.grew = true
+		return j.alone(b, j.right)
+	case bIsVoid:
+		return j.alone(a, j.left)
+	}
+	if x, y := slotFor(a), slotFor(b); x != nil && y != nil && x.role == y.role {
+		if x.DType == tensor.Unknown || y.DType == tensor.Unknown {
+			x.Type = program.Type{}
+		} else if x.DType != y.DType || len(x.Shape) != len(y.Shape) {
+			differ(a, b)
+		}
+		j.grew = j.grew || x != a
+		x.sources = append(x.sources, y.sources...)
+		return x
+	}
+	if x, y := twinFor(a, j.left), twinFor(b, j.right); x != nil && y != nil {
+		j.grew = j.grew || x != a
+		x.content = j.join(x.content, y.content)
+		return x
+	}
+	x, aIsTuple := a.(Tuple)
+	y, bIsTuple := b.(Tuple)
+	if !aIsTuple || !bIsTuple || len(x.Items) != len(y.Items) {
+		differ(a, b)
+	}
+	joined := Tuple{slices.Clone(x.Items), x.Fields}
+	for i := range joined.Items {
+		joined.Items[i] = j.join(x.Items[i], y.Items[i])
+	}
+	return joined
+}
+
+// alone is the pattern of a value that only one path has.
+func (j *joiner) alone(v any, get func(*Cell) any) any {
+	if tuple, ok := v.(Tuple); ok {
+		return Tuple{mapItems(tuple.Items, func(item any) any { return j.alone(item, get) }), tuple.Fields}
+	}
+	if container := twinFor(v, get); container != nil {
+		container.content = j.alone(container.content, get)
+		return container
+	}
+	if s := slotFor(v); s != nil && !IsLiteral(v) {
+		return s
+	}
+	return v
+}
+
+func differ(a, b any) {
+	fault.Raise("a branch or loop that is decided at run time leaves either %s or %s in one place, "+
+		"but an engine needs one type and rank", Describe(a), Describe(b))
+}
+
+func slotFor(v any) *slot {
+	switch v := v.(type) {
+	case *slot:
+		return v
+	case *Tensor:
+		return &slot{v.Type, asTensor, []*Tensor{v}}
+	case *value:
+		return &slot{Type: v.Type, role: asMemory}
+	}
+	if dtype := NumberType(v); dtype != tensor.Unknown {
+		return &slot{Type: program.Type{DType: dtype}, role: asNumber}
+	}
+	return nil
+}
+
+func twinFor(v any, get func(*Cell) any) *twin {
+	switch v := v.(type) {
+	case *twin:
+		return v
+	case *List:
+		return &twin{content: get(v.Cell)}
+	case *Dict:
+		return &twin{true, get(v.Cell)}
+	default:
+		return nil
+	}
+}
+
+// collect returns the present values of v at a pattern's slots. Where v is uninitialized, zeros serve.
+func (t *Tracer) collect(pattern, v any) []*value {
+	_, isVoid := v.(Uninitialized)
+	switch pattern := pattern.(type) {
+	case *slot:
+		return []*value{t.valueFor(pattern, v)}
+	case *twin:
+		if isVoid {
+			return t.collect(pattern.content, v)
+		}
+		return t.collect(pattern.content, Tuple{Items: t.Items(v)})
+	case Tuple:
+		var values []*value
+		for i, item := range pattern.Items {
+			if isVoid {
+				values = append(values, t.collect(item, v)...)
+			} else {
+				values = append(values, t.collect(item, v.(Tuple).Items[i])...)
+			}
+		}
+		return values
+	default:
+		return nil
+	}
+}
+
+func (t *Tracer) valueFor(s *slot, v any) *value {
+	switch v := v.(type) {
+	case *value:
+		return v
+	case *Tensor:
+		return t.read(v)
+	case Number:
+		return v.value
+	case Uninitialized:
+		return t.read(t.Do("to", t.Do("zeros", sizesArg(s.Shape)), s.DType))
+	default:
+		return t.read(t.Do("tensor", v, s.DType))
+	}
+}
+
+// fill returns a pattern with next's values in its slots.
+func (t *Tracer) fill(pattern any, next func(*slot) *value) any {
+	switch pattern := pattern.(type) {
+	case *slot:
+		return t.wrap(pattern, next(pattern))
+	case *twin:
+		cell := t.NewCell(t.fill(pattern.content, next))
+		if pattern.isDict {
+			return &Dict{cell}
+		}
+		return &List{cell}
+	case Tuple:
+		return Tuple{mapItems(pattern.Items, func(item any) any { return t.fill(item, next) }), pattern.Fields}
+	default:
+		return pattern
+	}
+}
+
+func (t *Tracer) wrap(s *slot, v *value) any {
+	switch {
+	case s.role == asMemory:
+		return v
+	case s.role == asNumber && v.built != nil:
+		return Number{v}
+	}
+	x := t.newTensor(v, layout{packed: true})
+	for _, source := range s.sources {
+		x.base.mayBe(source.base)
+		x.layout.packed = x.layout.packed && source.layout.packed
+	}
+	return x
+}
+
+// queue returns a function for fill that hands out values in order.
+func queue(values []*value) func(*slot) *value {
+	return func(*slot) *value {
+		first := values[0]
+		values = values[1:]
+		return first
+	}
+}
+
+// split returns values as the program and as the builder have them. The latter is nil if any is unknown.
+func split(values []*value) (shown []*program.Value, built []*build.Value) {
+	built = []*build.Value{}
+	for _, v := range values {
+		shown, built = append(shown, v.Value), append(built, v.built)
+	}
+	if slices.Contains(built, nil) {
+		return shown, nil
+	}
+	return shown, built
+}

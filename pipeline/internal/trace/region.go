@@ -1,0 +1,92 @@
+package trace
+
+import (
+	"torchkiln/pipeline/internal/build"
+	"torchkiln/pipeline/program"
+)
+
+// Cell is one place that a model can change: a variable, an attribute, a container's content or a tensor's memory.
+// Keeping all such state in cells lets a branch be run, undone, and merged with the other.
+type Cell struct {
+	content any
+	born    int // the tracer's clock
+}
+
+// NewCell returns a cell that belongs to the code now running.
+func (t *Tracer) NewCell(content any) *Cell { return &Cell{content, t.clock} }
+
+// Lasting returns a cell that was there before the model began to run.
+func Lasting(content any) *Cell { return &Cell{content: content} }
+
+// Get returns what the cell holds now.
+func (c *Cell) Get() any { return c.content }
+
+// Set changes a cell.
+func (t *Tracer) Set(cell *Cell, content any) {
+	if r := t.region; cell.born < r.began {
+		if _, seen := r.other[cell]; !seen {
+			r.changed, r.other[cell] = append(r.changed, cell), cell.content
+		}
+	}
+	cell.content = content
+}
+
+// A region is the whole model, a branch, or a loop's body: its nodes, and what it did to older cells.
+type region struct {
+	parent  *region
+	began   int
+	block   *program.Block
+	scope   *build.Scope
+	changed []*Cell
+	// other has the changed cells' contents outside the region while it is entered, and inside it while it is not.
+	other map[*Cell]any
+}
+
+func newRegion(parent *region, began int) *region {
+	return &region{parent: parent, began: began, block: &program.Block{}, scope: build.NewScope(), other: map[*Cell]any{}}
+}
+
+func (t *Tracer) begin() *region {
+	t.clock++
+	return newRegion(t.region, t.clock)
+}
+
+// within runs work in a region, from the state in which it was left. Afterwards the older cells are as before.
+func (t *Tracer) within(r *region, work func()) {
+	swap := func() {
+		for _, cell := range r.changed {
+			cell.content, r.other[cell] = r.other[cell], cell.content
+		}
+	}
+	swap()
+	t.region = r
+	defer func() {
+		swap()
+		t.region = r.parent
+	}()
+	t.builder.Within(r.scope, work)
+}
+
+// get returns what a cell holds at the end of a region that is not entered.
+func (r *region) get(cell *Cell) any {
+	if content, ok := r.other[cell]; ok {
+		return content
+	}
+	return cell.content
+}
+
+// commit makes a region's nodes and changes the current region's own.
+func (t *Tracer) commit(r *region) {
+	t.region.block.Nodes = append(t.region.block.Nodes, r.block.Nodes...)
+	t.builder.Inline(r.scope)
+	for _, cell := range r.changed {
+		t.Set(cell, r.other[cell])
+	}
+}
+
+func (r *region) isWithin(outer *region) bool {
+	for r != nil && r != outer {
+		r = r.parent
+	}
+	return r != nil
+}
