@@ -44,11 +44,45 @@ type Node struct {
 	// that in a network's.
 	ProgramValue *program.Value
 	NetworkValue *network.Value
+
+	key     string // the same for the same node of another conversion
+	caption string // beside an operator's title, the module that it is all of; beside a weight's, its shape
+	module  string // the path of that module
+	family  family
+	// uses and makes are the values that cross the node's border.
+	uses, makes []*value
+	// first and last are the places of the node and of its last descendant in the order of All.
+	first, last int
+	operators   int
+	elements    int64 // of parameters
+	families    [familyCount]int32
+	structure   uint64 // a hash of the operators and their nesting
+	// The node is number ordinal, from 1, of so many alike siblings. A run holds nothing but alike modules.
+	ordinal, alike int
+	run            bool
+}
+
+// value is a tensor that passes between nodes.
+type value struct {
+	label string // its type and shape
+	from  *Node
+	users []*Node
 }
 
 // Diagram is a tree of nodes, joined by values. It never changes, and may be used by several goroutines.
 type Diagram struct {
 	Root *Node
+}
+
+// Contains reports whether other is the node or lies below it.
+func (n *Node) Contains(other *Node) bool { return n.first <= other.first && other.first <= n.last }
+
+// Foldable reports whether the node has children to show and hide.
+func (n *Node) Foldable() bool { return len(n.Children) > 0 && n.Parent != nil }
+
+// IsWeight reports whether the node is a row of its parent.
+func (n *Node) IsWeight() bool {
+	return n.Kind >= Parameter && n.Kind <= Constant && len(n.makes) == 0
 }
 
 // All yields the node, its weights, and all below it, in the order in which they run.

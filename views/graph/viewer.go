@@ -5,8 +5,10 @@ package graph
 import (
 	"context"
 	"io"
+	"maps"
 
 	"fyne.io/fyne/v2"
+	"fyne.io/fyne/v2/container"
 	"fyne.io/fyne/v2/widget"
 
 	"torchkiln/app/diagram"
@@ -21,73 +23,130 @@ type Viewer struct {
 	OnSelected func(*diagram.Node)
 	// OnMenu is called for a right click on a node, which it selects first, with the place on the window's canvas.
 	OnMenu func(*diagram.Node, fyne.Position)
+
+	program      *program.Program
+	network      *network.Network
+	wantsNetwork bool
+	problems     program.Problems
+	overlay      *diagram.Overlay
+
+	// diagram is the one in use, and open its folding. The board's picture follows them when a layout ends.
+	diagram  *diagram.Diagram
+	diagrams map[bool]*diagram.Diagram // those made so far, by whether they are the network's
+	open     diagram.Folding
+	shown    diagram.Folding // the folding of the picture
+	selected *diagram.Node
+	work
+
+	board *board
+	bar   *toolbar
+	pane  *pane
 }
 
 // New returns an empty viewer.
 func New() *Viewer {
 	v := &Viewer{}
+	v.board, v.bar, v.pane = newBoard(v), newToolbar(v), newPane(v)
 	v.ExtendBaseWidget(v)
+	v.bar.update()
 	return v
 }
 
 // CreateRenderer implements fyne.Widget.
 func (v *Viewer) CreateRenderer() fyne.WidgetRenderer {
-	return widget.NewSimpleRenderer(widget.NewLabel(""))
+	return widget.NewSimpleRenderer(container.NewBorder(v.bar.content, nil, nil, nil, v.board.withFittings()))
 }
 
 // Pane returns the search box and module tree, which keep in step with the viewer.
-func (v *Viewer) Pane() fyne.CanvasObject { return widget.NewLabel("") }
+func (v *Viewer) Pane() fyne.CanvasObject { return v.pane.content }
 
 // SetModel shows a conversion, of which either part may be nil. Folding, view and selection stay as far as they
 // can, so call Clear first for another model. It returns at once; the picture follows.
-func (v *Viewer) SetModel(p *program.Program, n *network.Network) {}
+func (v *Viewer) SetModel(p *program.Program, n *network.Network) {
+	if p == nil && n == nil {
+		v.Clear()
+		return
+	}
+	v.program, v.network, v.diagrams = p, n, map[bool]*diagram.Diagram{}
+	v.load()
+}
 
 // Clear forgets the model, with its problems and overlay.
-func (v *Viewer) Clear() {}
+func (v *Viewer) Clear() {
+	v.stop()
+	v.program, v.network, v.wantsNetwork, v.problems, v.overlay = nil, nil, false, nil, nil
+	v.diagram, v.diagrams, v.open, v.shown, v.work = nil, nil, nil, nil, work{}
+	v.board.setPicture(nil, nil)
+	v.decorate()
+	v.pane.search.SetText("")
+	v.pane.reset()
+	v.setSelected(nil)
+	v.bar.update()
+}
 
 // SetProblems marks problems on their nodes, and on the modules that hide them.
-func (v *Viewer) SetProblems(problems program.Problems) {}
+func (v *Viewer) SetProblems(problems program.Problems) {
+	v.problems = problems
+	v.decorate()
+}
 
 // SetOverlay colours the nodes by an overlay, or by their kind again if it is nil.
-func (v *Viewer) SetOverlay(overlay *diagram.Overlay) {}
+func (v *Viewer) SetOverlay(overlay *diagram.Overlay) {
+	v.overlay = overlay
+	v.decorate()
+}
 
-// Selected returns the selected node, or nil.
-func (v *Viewer) Selected() *diagram.Node { return nil }
-
-// Select selects an operator of the program, or what came of it in the network, and unfolds and moves to it.
-// Nil selects nothing.
-func (v *Viewer) Select(node *program.Node) {}
-
-// SelectNamed does as Select for an operator of either view, an input, an output, a weight or a module.
-func (v *Viewer) SelectNamed(name string) {}
+func (v *Viewer) decorate() {
+	v.board.problems, v.board.marks = nil, nil
+	if d := v.board.diagram; d != nil {
+		v.board.problems, v.board.marks = d.Problems(v.problems), d.Marks(v.overlay, v.network)
+	}
+	v.board.legend.update(v.overlay)
+	v.board.minimap.repaint()
+	v.board.Refresh()
+	v.pane.tree.Refresh()
+}
 
 // ShowNetwork chooses between the network and the program. The selection carries over.
-func (v *Viewer) ShowNetwork(network bool) {}
+func (v *Viewer) ShowNetwork(network bool) {
+	before := v.ShowsNetwork()
+	if v.wantsNetwork = network; v.ShowsNetwork() != before {
+		v.load()
+	}
+}
 
 // ShowsNetwork reports whether the network is shown, and not the program.
-func (v *Viewer) ShowsNetwork() bool { return false }
+func (v *Viewer) ShowsNetwork() bool { return v.network != nil && (v.wantsNetwork || v.program == nil) }
 
-// UnfoldAll unfolds every module.
-func (v *Viewer) UnfoldAll() {}
-
-// FoldAll folds every module.
-func (v *Viewer) FoldAll() {}
-
-// Fit shows the whole graph.
-func (v *Viewer) Fit() {}
+// Fit shows the whole graph, or as much as can still be told apart.
+func (v *Viewer) Fit() { v.board.fit() }
 
 // ZoomIn enlarges the graph by one step.
-func (v *Viewer) ZoomIn() {}
+func (v *Viewer) ZoomIn() { v.board.zoomBy(zoomStep, v.board.middle()) }
 
 // ZoomOut shrinks the graph by one step.
-func (v *Viewer) ZoomOut() {}
+func (v *Viewer) ZoomOut() { v.board.zoomBy(-zoomStep, v.board.middle()) }
 
 // FocusSearch moves the keyboard to the search box.
-func (v *Viewer) FocusSearch() {}
-
-// Busy reports whether a picture is being laid out.
-func (v *Viewer) Busy() bool { return false }
+func (v *Viewer) FocusSearch() { focus(v.pane.search) }
 
 // Exporter returns a function that writes the graph as it is folded now, and that any goroutine may call.
 // It returns nil if there is no graph.
-func (v *Viewer) Exporter() func(context.Context, io.Writer, diagram.Format) error { return nil }
+func (v *Viewer) Exporter() func(context.Context, io.Writer, diagram.Format) error {
+	d, open, problems := v.diagram, maps.Clone(v.open), v.problems
+	if d == nil {
+		return nil
+	}
+	return func(ctx context.Context, w io.Writer, format diagram.Format) error {
+		return d.Export(ctx, w, format, open, problems)
+	}
+}
+
+func focus(object interface {
+	fyne.CanvasObject
+	fyne.Focusable
+}) {
+	if canvas := fyne.CurrentApp().Driver().CanvasForObject(object); canvas != nil {
+		canvas.Focus(object)
+	}
+}

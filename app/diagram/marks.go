@@ -1,0 +1,91 @@
+package diagram
+
+import (
+	"image/color"
+
+	"torchkiln/pipeline/network"
+	"torchkiln/pipeline/program"
+)
+
+// Overlay colours the operators by something other than their kind, such as precision or error.
+type Overlay struct {
+	Title string
+	// Legend explains the colours, each by its note.
+	Legend []Mark
+	// Marks is keyed by the names of network nodes or of program nodes. Either shows in both diagrams.
+	Marks map[string]Mark
+}
+
+// Mark is a colour and a short note. What stands for several nodes shows the mark with the greatest Rank.
+type Mark struct {
+	Color color.Color
+	Note  string
+	Rank  float64
+}
+
+// Marks returns an overlay's marks for the diagram's nodes, or nil for no overlay. The network, which may be nil,
+// leads from its nodes' names to the program's.
+func (d *Diagram) Marks(overlay *Overlay, n *network.Network) map[*Node]Mark {
+	if overlay == nil {
+		return nil
+	}
+	byOrigin := map[string]Mark{}
+	if n != nil {
+		for node := range n.All() {
+			if mark, ok := overlay.Marks[node.Name]; ok && node.Origin != nil {
+				raise(byOrigin, node.Origin.Name, mark)
+			}
+		}
+	}
+	marks := map[*Node]Mark{}
+	for node := range d.Root.All() {
+		if node.Kind != Operator {
+			continue
+		}
+		mark, ok := overlay.Marks[node.Name]
+		if gathered, found := byOrigin[node.Name]; found && node.Network == nil {
+			mark, ok = gathered, true
+		} else if !ok && node.Program != nil {
+			mark, ok = overlay.Marks[node.Program.Name]
+		}
+		for above := node; ok && above != nil; above = above.Parent {
+			raise(marks, above, mark)
+		}
+	}
+	return marks
+}
+
+func raise[K comparable](marks map[K]Mark, key K, mark Mark) {
+	if old, ok := marks[key]; !ok || mark.Rank > old.Rank {
+		marks[key] = mark
+	}
+}
+
+// Problems returns the problems that belong to each node, with those of the nodes below it.
+func (d *Diagram) Problems(problems program.Problems) map[*Node]program.Problems {
+	byOrigin, bySubject := map[string]program.Problems{}, map[string]program.Problems{}
+	for _, problem := range problems {
+		if problem.Node != nil {
+			byOrigin[problem.Node.Name] = append(byOrigin[problem.Node.Name], problem)
+		} else if problem.Subject != "" {
+			bySubject[problem.Subject] = append(bySubject[problem.Subject], problem)
+		}
+	}
+	found := map[*Node]program.Problems{}
+	if len(problems) == 0 {
+		return found
+	}
+	for node := range d.Root.All() {
+		var own program.Problems
+		switch {
+		case node.Kind == Operator && node.Program != nil:
+			own = byOrigin[node.Program.Name]
+		case node.Kind < Module:
+			own = bySubject[node.Name]
+		}
+		for above := node; len(own) > 0 && above != nil; above = above.Parent {
+			found[above] = append(found[above], own...)
+		}
+	}
+	return found
+}

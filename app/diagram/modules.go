@@ -1,0 +1,120 @@
+package diagram
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// longRun is the number of alike modules in a row from which all but the first fold into one box.
+const longRun = 25
+
+// item is a node and the dotted path of its module.
+type item struct {
+	node   *Node
+	module string
+}
+
+// nest groups the items that stand in a module by the modules below it. Only neighbours are grouped, so a module
+// that is called twice appears twice, and no values run in a circle between groups. A module that holds nothing
+// but another, or but one operator, is merged with that.
+func nest(items []item, module string) []*Node {
+	var nodes []*Node
+	for len(items) > 0 {
+		child, count := childOf(module, items[0].module), 1
+		path := items[0].module
+		for child != "" && count < len(items) && childOf(module, items[count].module) == child {
+			path = commonPath(path, items[count].module)
+			count++
+		}
+		if oneOperator(items[:count]) {
+			for _, it := range items[:count] {
+				if nodes = append(nodes, it.node); child != "" {
+					it.node.caption, it.node.module = titleIn(module, path), path
+				}
+			}
+		} else {
+			nodes = append(nodes, &Node{Kind: Module, Name: path, Title: titleIn(module, path), Children: nest(items[:count], path)})
+		}
+		items = items[count:]
+	}
+	return nodes
+}
+
+// oneOperator reports whether there is one item, or all came from one operator. So a network has its program's modules.
+func oneOperator(items []item) bool {
+	origin := items[0].node.Program
+	return len(items) == 1 || origin != nil && !slices.ContainsFunc(items, func(it item) bool { return it.node.Program != origin })
+}
+
+// childOf returns the path of the child of module that path leads through, or "" if it leads through none.
+func childOf(module, path string) string {
+	start := 0
+	if module != "" {
+		start = len(module) + 1
+		if len(path) < start || path[start-1] != '.' || path[:start-1] != module {
+			return ""
+		}
+	}
+	if start < len(path) {
+		if end := strings.IndexByte(path[start+1:], '.'); end >= 0 {
+			return path[:start+1+end]
+		}
+	}
+	return path
+}
+
+// commonPath returns the innermost module that holds both.
+func commonPath(a, b string) string {
+	common := ""
+	for {
+		child := childOf(common, a)
+		if child == "" || child != childOf(common, b) {
+			return common
+		}
+		common = child
+	}
+}
+
+// titleIn names path as seen from module. A bare number keeps the name of its list.
+func titleIn(module, path string) string {
+	if module == "" {
+		return path
+	}
+	title := path[len(module)+1:]
+	if title != "" && unicode.IsDigit(rune(title[0])) {
+		return lastPart(module) + "." + title
+	}
+	return title
+}
+
+func lastPart(name string) string { return name[strings.LastIndexAny(name, "./")+1:] }
+
+// gatherRepeats marks the modules that have the structure of a sibling, and folds long runs of them.
+func gatherRepeats(siblings []*Node) []*Node {
+	counts := map[uint64]int{}
+	for _, node := range siblings {
+		if node.Kind == Module {
+			counts[node.structure]++
+			node.ordinal = counts[node.structure]
+		}
+	}
+	var nodes []*Node
+	for len(siblings) > 0 {
+		first, count := siblings[0], 0
+		for count < len(siblings) && siblings[count].Kind == Module && siblings[count].structure == first.structure {
+			siblings[count].alike = counts[first.structure]
+			count++
+		}
+		nodes = append(nodes, first)
+		if count < longRun {
+			siblings = siblings[1:]
+			continue
+		}
+		rest := siblings[1:count]
+		from, to := rest[0], rest[len(rest)-1]
+		nodes = append(nodes, &Node{Kind: Module, Name: from.Name + " … " + to.Name, Title: from.Title + " … " + to.Title, Children: rest, run: true})
+		siblings = siblings[count:]
+	}
+	return nodes
+}

@@ -1,0 +1,82 @@
+package graph
+
+import (
+	"image/color"
+	"sort"
+
+	"fyne.io/fyne/v2"
+	"fyne.io/fyne/v2/canvas"
+	"fyne.io/fyne/v2/theme"
+	"fyne.io/fyne/v2/widget"
+)
+
+// row is a line of the tree or of the hits: a dot of the node's colour, a title, and a quieter detail.
+type row struct {
+	widget.BaseWidget
+	title, detail string
+	color         color.Color
+}
+
+func newRow() *row {
+	r := &row{}
+	r.ExtendBaseWidget(r)
+	return r
+}
+
+func (r *row) set(title, detail string, c color.Color) {
+	r.title, r.detail, r.color = title, detail, c
+	r.Refresh()
+}
+
+func (r *row) CreateRenderer() fyne.WidgetRenderer {
+	return &rowRenderer{r, &canvas.Rectangle{CornerRadius: 2}, &canvas.Text{}, &canvas.Text{}}
+}
+
+type rowRenderer struct {
+	row           *row
+	dot           *canvas.Rectangle
+	title, detail *canvas.Text
+}
+
+func (r *rowRenderer) Destroy()           {}
+func (r *rowRenderer) MinSize() fyne.Size { return fyne.NewSize(40, 20) }
+func (r *rowRenderer) Objects() []fyne.CanvasObject {
+	return []fyne.CanvasObject{r.dot, r.title, r.detail}
+}
+
+func (r *rowRenderer) Refresh() {
+	r.Layout(r.row.Size())
+	canvas.Refresh(r.row)
+}
+
+func (r *rowRenderer) Layout(size fyne.Size) {
+	const dot, gap = 8, 6
+	r.dot.FillColor = r.row.color
+	r.dot.Move(fyne.NewPos(gap/2, (size.Height-dot)/2))
+	r.dot.Resize(fyne.NewSquareSize(dot))
+	x := float32(dot + gap + gap/2)
+	put := func(text *canvas.Text, content string, c fyne.ThemeColorName, textSize float32) {
+		text.Color, text.TextSize = theme.ColorForWidget(c, r.row), textSize
+		text.Text = shorten(content, textSize, size.Width-x-gap)
+		text.Move(fyne.NewPos(x, 0))
+		text.Resize(fyne.NewSize(text.MinSize().Width, size.Height))
+		x += text.Size().Width + gap
+	}
+	textSize := theme.SizeForWidget(theme.SizeNameText, r.row)
+	put(r.title, r.row.title, theme.ColorNameForeground, textSize)
+	put(r.detail, r.row.detail, theme.ColorNamePlaceHolder, textSize-2)
+}
+
+// shorten drops so much of a text's beginning that it fits a width. The end of a path says the most.
+func shorten(text string, size, width float32) string {
+	fits := func(text string) bool { return fyne.MeasureText(text, size, fyne.TextStyle{}).Width <= width }
+	if fits(text) {
+		return text
+	}
+	runes := []rune(text)
+	dropped := sort.Search(len(runes), func(i int) bool { return fits("…" + string(runes[i:])) })
+	if len(runes)-dropped < 3 {
+		return ""
+	}
+	return "…" + string(runes[dropped:])
+}
