@@ -130,17 +130,21 @@ func bandGraph(band [][]*slot) string {
 	return string(append(text, '}'))
 }
 
-// weight says how much it matters that a link is straight: most along a passing line, then between boxes.
+// weight says how much it matters that a link is straight: most along a passing line and a chain of boxes, least
+// where a line leaves or joins the way of the boxes.
 func weight(from, to *slot) int {
+	passing := func(s *slot) bool { return s.through != nil && !s.border }
 	switch {
-	case from.through != nil && to.through != nil:
+	case passing(from) && passing(to):
 		return 8
-	case from.node != nil && to.node != nil:
-		return 4
-	case from.border || to.border:
-		return 3
+	case passing(from) && to.border, from.border && passing(to) && len(from.through.users) == 1:
+		return 2
+	case passing(from) || passing(to) || from.stub != nil:
+		return 1
+	case len(to.in) == 1 && len(to.in[0].value.users) == 1:
+		return 6
 	}
-	return 1
+	return 4
 }
 
 // port numbers a place on a slot, in steps of two points from its left.

@@ -132,7 +132,7 @@ func (d drawing) label(l *label) {
 
 func (d drawing) stub(s stub) {
 	stroke := d.line
-	if slices.ContainsFunc(s.values, d.touchesSelection) {
+	if slices.ContainsFunc(s.values, func(from source) bool { return d.touchesSelection(from.value) }) {
 		stroke = d.Accent
 	}
 	d.Rect(s.Rect, 10, d.Background, stroke, d.hairline(1))

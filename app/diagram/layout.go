@@ -59,13 +59,13 @@ func (a arranger) arrange(group *Node, entering, leaving []*value) (*level, erro
 }
 
 // stubLines names the sources of a stub's values.
-func stubLines(values []*value) []string {
+func stubLines(values []source) []string {
 	var lines []string
 	for i, v := range values {
 		if i == mostStubs-1 && len(values) > mostStubs {
 			return append(lines, fmt.Sprintf("and %d more", len(values)-i))
 		}
-		lines = append(lines, "from "+tidy(v.from.Name))
+		lines = append(lines, "from "+v.name)
 	}
 	return lines
 }
@@ -95,7 +95,7 @@ func (a arranger) measureClosed(s *slot) {
 		for i := range s.out {
 			t := &s.out[i]
 			if t.label = t.value.label; a.far[t.value] > 0 {
-				t.label += fmt.Sprintf(" · to %d far below", a.far[t.value])
+				t.label += fmt.Sprintf(" · to %d more", a.far[t.value])
 			}
 			if t.label != "" {
 				s.height = s.box.Y + labelHeight

@@ -6,10 +6,11 @@ import (
 )
 
 // An edge is cut into stubs if it would add more than longEdge ranks to its value's line, or more than shortEdge
-// where crowded lines pass already. Such edges are what makes Graphviz slow, and no eye can follow them.
+// where crowded lines pass already, or if its user takes as many much-used values from further up. Such edges are
+// what makes Graphviz slow, and no eye can follow them.
 const (
 	longEdge  = 32
-	shortEdge = 2
+	shortEdge = 3
 	crowded   = 5
 )
 
@@ -28,7 +29,8 @@ type level struct {
 type slot struct {
 	node    *Node
 	inner   *level   // of an unfolded child
-	stub    []*value // values that come from far away
+	stub    []source // values that come from far away
+	shared  int      // the number of much-used values that it takes from further up
 	rank    int
 	index   int // in its rank
 	in      []link
@@ -167,11 +169,18 @@ func (l *level) route(edges []edge, far map[*value]int) {
 	slices.SortStableFunc(edges, func(a, b edge) int { return cmp.Compare(a.to.rank-a.from.rank, b.to.rank-b.from.rank) })
 	ends := map[*value]*slot{} // of the lines that are longer than one link
 	passing := make([]int, len(l.ranks))
+	shared := func(e edge) bool { return e.to.rank-e.from.rank > 1 && len(e.value.users) > 2 }
+	for _, e := range edges {
+		if shared(e) {
+			e.to.shared++
+		}
+	}
 	for _, e := range edges {
 		end := cmp.Or(ends[e.value], e.from)
 		passed := passing[end.rank+1 : e.to.rank]
 		needed := e.to.node == nil || e.from.node == nil && len(e.from.out) == 0
-		if !needed && (len(passed) > longEdge || e.to.rank-e.from.rank > shortEdge+1 && len(passed) > 0 && slices.Max(passed) >= crowded) {
+		inCrowd := e.to.rank-e.from.rank > shortEdge && len(passed) > 0 && slices.Max(passed) >= crowded
+		if !needed && (len(passed) > longEdge || inCrowd || shared(e) && e.to.shared >= crowded) {
 			far[e.value]++
 			continue
 		}
@@ -193,8 +202,25 @@ func (l *level) addStub(child *slot) {
 	stub := l.add(&slot{rank: child.rank - 1})
 	for _, v := range child.node.uses {
 		if !slices.ContainsFunc(child.in, func(in link) bool { return in.value == v }) {
-			stub.stub = append(stub.stub, v)
+			stub.stub = append(stub.stub, sourceOf(v, child.node))
 		}
 	}
-	child.in = append(child.in, link{from: stub, value: stub.stub[0]})
+	child.in = append(child.in, link{from: stub, value: stub.stub[0].value})
+}
+
+// source is a value that comes by a stub, and the name of where from.
+type source struct {
+	*value
+	name string
+}
+
+// sourceOf names the outermost module that a value leaves on its way to a user, or else the node that makes it.
+func sourceOf(v *value, user *Node) source {
+	name := v.from.Name
+	for above := v.from.Parent; !above.Contains(user); above = above.Parent {
+		if above.Kind == Module && !above.run {
+			name = above.Title
+		}
+	}
+	return source{v, tidy(name)}
 }

@@ -71,7 +71,7 @@ type label struct {
 
 type stub struct {
 	Rect
-	values []*value
+	values []source
 }
 
 // add adds a level whose frame has the given corner.
