@@ -1,3 +1,72 @@
 package aten
 
-func bitwise(r *registry) {}
+import (
+	"torchkiln/internal/fault"
+	"torchkiln/pipeline/internal/build"
+	"torchkiln/pipeline/tensor"
+)
+
+// TensorRT has no operators on bits, so those of integers are spelled in arithmetic.
+func bitwise(r *registry) {
+	r.op("bitwise_and|__and__(self, other)", binary(onBits((*Builder).And)))
+	r.op("bitwise_or|__or__(self, other)", binary(onBits((*Builder).Or)))
+	r.op("bitwise_xor|__xor__(self, other)", binary(onBits((*Builder).Xor)))
+	r.op("bitwise_not(self)", unary(func(b *Builder, x Value) Value { return b.Sub(b.Cast(-1, wholeType(x)), x) }))
+	r.op("bitwise_left_shift|__lshift__(self, other)", binary(shiftLeft))
+	r.op("bitwise_right_shift|__rshift__(self, other)", binary(shiftRight))
+}
+
+// wholeType is the result type of operands that must not be floats.
+func wholeType(operands ...any) tensor.DType {
+	dtype := build.ResultType(operands...)
+	if dtype.IsFloat() {
+		fault.Raise("it needs integers or bools, not %s", dtype)
+	}
+	return dtype
+}
+
+// powersOfTwo returns the values of the first count bits of an int64.
+func powersOfTwo(count int64) Value {
+	powers := make([]int64, count)
+	for i := range powers {
+		powers[i] = 1 << i
+	}
+	return build.Vector(tensor.Int64, powers...)
+}
+
+// onBits applies a logical operator to every pair of bits.
+func onBits(logical operator) func(*Builder, Value, Value) Value {
+	return func(b *Builder, x, y Value) Value {
+		dtype := wholeType(x, y)
+		if dtype == tensor.Bool {
+			return logical(b, x, y)
+		}
+		x, y = b.Cast(b.Cast(x, dtype), tensor.Int64), b.Cast(b.Cast(y, dtype), tensor.Int64)
+		count := min(8*dtype.Size(), 63)
+		powers := powersOfTwo(count)
+		bitsOf := func(x Value) Value { return b.Mod(b.FloorDiv(b.Unsqueeze(x, x.Rank()), powers), 2) }
+		terms := b.Where(logical(b, bitsOf(x), bitsOf(y)), powers, 0)
+		sign := b.Where(logical(b, b.Less(x, 0), b.Less(y, 0)), int64(-1)<<count, 0)
+		return b.Cast(b.Add(b.Sum(terms, []int{terms.Rank() - 1}, false), sign), dtype)
+	}
+}
+
+// shiftFactor returns 2 ** distance, and where the distance is negative or reaches a limit.
+func shiftFactor(b *Builder, distance Value, limit int64) (factor, isOutside Value) {
+	distance = b.Cast(distance, tensor.Int64)
+	isOutside = b.Or(b.Less(distance, 0), b.GreaterOrEqual(distance, limit))
+	return b.Gather(powersOfTwo(limit), 0, b.Where(isOutside, 0, distance)), isOutside
+}
+
+func shiftLeft(b *Builder, x, distance Value) Value {
+	dtype := wholeType(x, distance)
+	factor, isOutside := shiftFactor(b, distance, 8*dtype.Size())
+	return b.Mul(b.Cast(x, dtype), b.Cast(b.Where(isOutside, 0, factor), dtype))
+}
+
+func shiftRight(b *Builder, x, distance Value) Value {
+	dtype := wholeType(x, distance)
+	factor, isOutside := shiftFactor(b, distance, 63)
+	x = b.Cast(b.Cast(x, dtype), tensor.Int64)
+	return b.Cast(b.Where(isOutside, b.Where(b.Less(x, 0), -1, 0), b.FloorDiv(x, factor)), dtype)
+}

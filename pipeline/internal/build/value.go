@@ -24,14 +24,15 @@ type Value struct {
 	DType tensor.DType
 	Shape []sym.Expr
 
-	net    *network.Value // nil until needed, where data or sizes is set
-	data   *tensor.Tensor // the elements, if they are known
-	sizes  []sym.Expr     // the elements, if they are expressions of sizes
-	ratio  *ratio         // the value of a float, if it is a fraction of sizes
-	step   *Step          // how it was made from another value, if as a view
-	weak   bool           // a Python number, which promotes only across kinds
-	stored bool           // a weight that folding leaves alone
-	onData bool           // depends on the values of inputs
+	net      *network.Value // nil until needed, where data or sizes is set
+	data     *tensor.Tensor // the elements, if they are known
+	sizes    []sym.Expr     // the elements, if they are expressions of sizes
+	ratio    *ratio         // the value of a float, if it is a fraction of sizes
+	step     *Step          // how it was made from another value, if as a view
+	rounding *rounding      // what it was quantised from, if anything
+	weak     bool           // a Python number, which promotes only across kinds
+	stored   bool           // a weight that folding leaves alone
+	onData   bool           // depends on the values of inputs
 }
 
 // Constant returns a value with known elements.

@@ -1,0 +1,75 @@
+package aten
+
+import (
+	"slices"
+
+	"torchkiln/pipeline/internal/build"
+	"torchkiln/pipeline/sym"
+	"torchkiln/pipeline/tensor"
+)
+
+func scans(r *registry) {
+	r.op("cumsum(self, dim, dtype=None)", cumulative(cumulativeSum))
+	r.op("cumprod(self, dim, dtype=None)", cumulative(func(b *Builder, x Value, axis int) Value {
+		return scan(b, x, axis, (*Builder).Mul)
+	}))
+	r.op("logcumsumexp(self, dim)", cumulative(func(b *Builder, x Value, axis int) Value { return scan(b, x, axis, logAddExp) }))
+	r.ops("cummax(self, dim)", runningExtreme((*Builder).Max))
+	r.ops("cummin(self, dim)", runningExtreme((*Builder).Min))
+	r.op("diff(self, n=1, dim=-1, prepend=None, append=None)", diff)
+}
+
+func cumulative(f func(b *Builder, x Value, axis int) Value) converter {
+	return func(b *Builder, a Args) Value {
+		return accumulate(b, a, func(x Value) Value { return b.Reshape(f(b, withAxis(b, x), a.Axis("dim", x)), x.Shape) })
+	}
+}
+
+// cumulativeSum adds up along an axis, in x's own type. Offsets that are made of sizes stay known.
+func cumulativeSum(b *Builder, x Value, axis int) Value {
+	if _, known := x.Elements(); known || x.Shape[axis].Is(1) {
+		return scan(b, x, axis, (*Builder).Add)
+	}
+	return native(b, "CumSum", x, nil, build.Scalar(tensor.Int32, int64(axis)))
+}
+
+// scan combines each entry with all before it, in passes that each reach twice as far back.
+func scan[T any](b *Builder, x Value, axis int, combine func(b *Builder, x, y T) Value) Value {
+	positions := b.Iota(x.Shape[axis])
+	_, longest := x.Shape[axis].Bounds()
+	for reach := int64(1); reach < min(longest, sym.Unbounded); reach *= 2 {
+		earlier := b.Gather(x, axis, b.Max(b.Sub(positions, reach), 0))
+		combined := combine(b, any(earlier).(T), any(x).(T))
+		x = b.Where(layAlong(b, b.Less(positions, reach), axis, x.Rank()), x, combined)
+	}
+	return x.Copy()
+}
+
+// layAlong shapes a vector to broadcast along one axis of a tensor of the given rank.
+func layAlong(b *Builder, vector Value, axis, rank int) Value {
+	return b.Reshape(vector, append([]Size{vector.Len()}, slices.Repeat(sym.Consts(1), rank-axis-1)...))
+}
+
+// runningExtreme also returns the last position at which each extreme was met.
+func runningExtreme(pick operator) func(*Builder, Args) []Value {
+	return func(b *Builder, a Args) []Value {
+		self := a.Tensor("self")
+		x, axis := withAxis(b, self), a.Axis("dim", self)
+		values := scan(b, x, axis, pick)
+		met := b.Where(b.Or(b.Equal(x, values), b.IsNaN(x)), layAlong(b, b.Iota(x.Shape[axis]), axis, x.Rank()), 0)
+		return []Value{b.Reshape(values, self.Shape), b.Reshape(scan(b, met, axis, (*Builder).Max), self.Shape)}
+	}
+}
+
+func diff(b *Builder, a Args) Value {
+	x, times := a.Tensor("self"), a.Int("n")
+	axis := a.Axis("dim", x)
+	if times == 0 {
+		return x.Copy()
+	}
+	x = b.Concat(slices.DeleteFunc([]Value{a.Tensor("prepend"), x, a.Tensor("append")}, func(x Value) bool { return x == nil }), axis)
+	for ; times > 0 && !x.Shape[axis].Is(0); times-- {
+		x = b.Sub(b.Slice(x, axis, sym.Const(1), x.Shape[axis], 1), b.Slice(x, axis, sym.Const(0), sym.Const(-1), 1))
+	}
+	return x
+}

@@ -1,0 +1,103 @@
+package build
+
+import (
+	"bytes"
+	"math"
+	"slices"
+
+	"torchkiln/pipeline/network"
+	"torchkiln/pipeline/tensor"
+)
+
+// Grid is the real numbers (level - Zero) * Scale, for the whole levels from Low to High.
+type Grid struct {
+	// Scale is float32. It and Zero have rank 0, or broadcast along Axis.
+	Scale, Zero *Value
+	Axis        int
+	Low, High   int64
+}
+
+// A rounding is where levels came from, so that dequantising them can give the pair of nodes that TensorRT knows.
+type rounding struct {
+	source *Value
+	grid   Grid
+}
+
+// Level returns the level that is nearest to x, as a float, whether or not the grid reaches that far.
+func (b *Builder) Level(x *Value, grid Grid) *Value {
+	steps := b.Mul(b.Cast(x, tensor.Float32), b.Div(1, grid.Scale))
+	if grid.Zero.DType.IsFloat() {
+		return b.Round(b.Add(steps, grid.Zero))
+	}
+	return b.Add(b.Round(steps), grid.Zero)
+}
+
+// Quantize returns the nearest levels of a grid.
+func (b *Builder) Quantize(x *Value, grid Grid, dtype tensor.DType) *Value {
+	levels := b.Cast(b.Min(b.Max(b.Level(x, grid), grid.Low), grid.High), dtype).Copy()
+	levels.rounding = &rounding{x, grid}
+	return levels
+}
+
+// FakeQuantize rounds x to a grid.
+func (b *Builder) FakeQuantize(x *Value, grid Grid) *Value {
+	return b.Cast(b.Dequantize(b.Quantize(x, grid, tensor.Float32), grid), x.DType)
+}
+
+// Dequantize returns the float32 numbers that levels stand for.
+func (b *Builder) Dequantize(levels *Value, grid Grid) *Value {
+	var stored *network.Value
+	scale, zero, shift, fits := b.asInt8(grid)
+	attrs := func() network.Attrs { return network.Attrs{"axis": int64(grid.Axis)} }
+	switch from := levels.rounding; {
+	case !fits || levels.Rank() == 0 || levels.Len().Is(0):
+	case from != nil && from.grid.equal(grid):
+		stored = b.node("QuantizeLinear", tensor.Int8, levels.Shape, attrs(), b.net(b.within(from.source, grid, shift)), scale, zero)
+	case levels.data != nil && levels.DType == tensor.Int8 && shift == 0:
+		stored = network.NewConstant(b.net(levels).Name, levels.data)
+	}
+	if stored == nil {
+		return b.Cast(b.Mul(b.Sub(b.Cast(levels, tensor.Float32), grid.Zero), grid.Scale), tensor.Float32)
+	}
+	result := b.node("DequantizeLinear", tensor.Float32, levels.Shape, attrs(), stored, scale, zero)
+	return &Value{DType: tensor.Float32, Shape: levels.Shape, net: result, onData: levels.onData}
+}
+
+// asInt8 returns the constants of a fixed grid whose levels fit int8 once shift is taken from them. It prefers the
+// shift that makes the zero point 0, since TensorRT computes in int8 only then.
+func (b *Builder) asInt8(grid Grid) (scale, zero *network.Value, shift int64, fits bool) {
+	if grid.Scale.data == nil || grid.Zero.data == nil || grid.Zero.DType.IsFloat() || grid.Scale.data.Len() != grid.Zero.data.Len() {
+		return nil, nil, 0, false
+	}
+	scales, zeros := tensor.Elements[float32](grid.Scale.data), tensor.Elements[int64](grid.Zero.data)
+	low, high := min(grid.Low, slices.Min(zeros)), max(grid.High, slices.Max(zeros))
+	shifts := []int64{zeros[0], 0, low - math.MinInt8}
+	choice := slices.IndexFunc(shifts, func(shift int64) bool { return low-shift >= math.MinInt8 && high-shift <= math.MaxInt8 })
+	if choice < 0 || !(slices.Min(scales) > 0) {
+		return nil, nil, 0, false
+	}
+	for i := range zeros {
+		zeros[i] -= shifts[choice]
+	}
+	shape := grid.Scale.data.Shape[:min(grid.Scale.Rank(), 1)]
+	return network.NewConstant("", tensor.Of(tensor.Float32, shape, scales)), network.NewConstant("", tensor.Of(tensor.Int8, shape, zeros)), shifts[choice], true
+}
+
+// within clips x, as float32, at those ends of a grid that int8 does not set by itself.
+func (b *Builder) within(x *Value, grid Grid, shift int64) *Value {
+	x = b.Cast(x, tensor.Float32)
+	if grid.Low-shift > math.MinInt8 {
+		x = b.Max(x, b.Mul(b.Sub(grid.Low, b.Cast(grid.Zero, tensor.Int64)), grid.Scale))
+	}
+	if grid.High-shift < math.MaxInt8 {
+		x = b.Min(x, b.Mul(b.Sub(grid.High, b.Cast(grid.Zero, tensor.Int64)), grid.Scale))
+	}
+	return x
+}
+
+func (g Grid) equal(other Grid) bool {
+	same := func(x, y *Value) bool {
+		return x.data != nil && y.data != nil && x.DType == y.DType && bytes.Equal(x.data.Bytes(), y.data.Bytes())
+	}
+	return g.Axis == other.Axis && g.Low == other.Low && g.High == other.High && same(g.Scale, other.Scale) && same(g.Zero, other.Zero)
+}
