@@ -162,16 +162,8 @@ func alongDim(f func(b *Builder, x Value, axis int) Value) converter {
 		if a.Bool("half_to_float") {
 			x = b.Cast(x, tensor.Float32)
 		}
-		return b.Reshape(f(b, withAxis(b, x), a.Axis("dim", x)), x.Shape)
+		return b.Reshape(f(b, withLeastRank(b, x, 1), a.Axis("dim", x)), x.Shape)
 	}
-}
-
-// withAxis turns rank 0 into a vector of one entry.
-func withAxis(b *Builder, x Value) Value {
-	if x.Rank() == 0 {
-		return b.Flatten(x)
-	}
-	return x
 }
 
 func softmax(b *Builder, x Value, axis int) Value {

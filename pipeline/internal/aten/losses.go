@@ -1,7 +1,6 @@
 package aten
 
 import (
-	"torchkiln/pipeline/internal/build"
 	"torchkiln/pipeline/sym"
 )
 
@@ -88,7 +87,7 @@ func crossEntropy(b *Builder, a Args) Value {
 		return classLoss(b, a, logs, smoothing)
 	}
 	shares := b.Add(b.Mul(widen(b, target), 1-smoothing), b.Div(smoothing, x.Shape[axis]))
-	terms := b.Neg(b.Sum(b.Mul(b.Mul(logs, shares), layAlong(b, classWeights(b, a, x), axis, x.Rank())), []int{axis}, false))
+	terms := b.Neg(b.Sum(b.Mul(b.Mul(logs, shares), b.Along(classWeights(b, a, x), axis, x.Rank())), []int{axis}, false))
 	return b.Cast(totalLoss(b, a, terms, terms.Len()), x.DType)
 }
 
@@ -106,11 +105,11 @@ func classLoss(b *Builder, a Args, logs Value, smoothing float64) Value {
 	axis, weights := classAxis(logs), classWeights(b, a, logs)
 	target := b.Reshape(a.Tensor("target"), logs.ShapeWith(axis, sym.Const(1)))
 	isIgnored := b.Equal(target, a.Size("ignore_index"))
-	class := b.Where(isIgnored, build.Operand(0), target)
+	class := b.Where(isIgnored, 0, target)
 	weight := b.Where(isIgnored, 0, b.Gather(weights, 0, class))
-	terms := b.Mul(pickAlong(b, logs, axis, class), weight)
+	terms := b.Mul(gatherElements(b, logs, int64(axis), class), weight)
 	if smoothing != 0 {
-		overall := b.Mean(b.Mul(logs, layAlong(b, weights, axis, logs.Rank())), []int{axis}, true)
+		overall := b.Mean(b.Mul(logs, b.Along(weights, axis, logs.Rank())), []int{axis}, true)
 		terms = b.Add(b.Mul(terms, 1-smoothing), b.Mul(overall, smoothing))
 	}
 	terms = b.Squeeze(b.Where(isIgnored, 0, b.Neg(terms)), axis)

@@ -58,7 +58,7 @@ func onGrid(b *Builder, a Args) (Value, build.Grid) {
 	default:
 		grid.Axis = a.Axis("axis", x)
 	}
-	grid.Scale, grid.Zero = layAlong(b, scale, grid.Axis, x.Rank()), layAlong(b, zero, grid.Axis, x.Rank())
+	grid.Scale, grid.Zero = b.Along(scale, grid.Axis, x.Rank()), b.Along(zero, grid.Axis, x.Rank())
 	return x, grid
 }
 

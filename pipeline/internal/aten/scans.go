@@ -21,7 +21,7 @@ func scans(r *registry) {
 
 func cumulative(f func(b *Builder, x Value, axis int) Value) converter {
 	return func(b *Builder, a Args) Value {
-		return accumulate(b, a, func(x Value) Value { return b.Reshape(f(b, withAxis(b, x), a.Axis("dim", x)), x.Shape) })
+		return accumulate(b, a, func(x Value) Value { return b.Reshape(f(b, withLeastRank(b, x, 1), a.Axis("dim", x)), x.Shape) })
 	}
 }
 
@@ -40,23 +40,18 @@ func scan[T any](b *Builder, x Value, axis int, combine func(b *Builder, x, y T)
 	for reach := int64(1); reach < min(longest, sym.Unbounded); reach *= 2 {
 		earlier := b.Gather(x, axis, b.Max(b.Sub(positions, reach), 0))
 		combined := combine(b, any(earlier).(T), any(x).(T))
-		x = b.Where(layAlong(b, b.Less(positions, reach), axis, x.Rank()), x, combined)
+		x = b.Where(b.Along(b.Less(positions, reach), axis, x.Rank()), x, combined)
 	}
 	return x.Copy()
-}
-
-// layAlong shapes a vector to broadcast along one axis of a tensor of the given rank.
-func layAlong(b *Builder, vector Value, axis, rank int) Value {
-	return b.Reshape(vector, append([]Size{vector.Len()}, slices.Repeat(sym.Consts(1), rank-axis-1)...))
 }
 
 // runningExtreme also returns the last position at which each extreme was met.
 func runningExtreme(pick operator) func(*Builder, Args) []Value {
 	return func(b *Builder, a Args) []Value {
 		self := a.Tensor("self")
-		x, axis := withAxis(b, self), a.Axis("dim", self)
+		x, axis := withLeastRank(b, self, 1), a.Axis("dim", self)
 		values := scan(b, x, axis, pick)
-		met := b.Where(b.Or(b.Equal(x, values), b.IsNaN(x)), layAlong(b, b.Iota(x.Shape[axis]), axis, x.Rank()), 0)
+		met := b.Where(b.Or(b.Equal(x, values), b.IsNaN(x)), b.Along(b.Iota(x.Shape[axis]), axis, x.Rank()), 0)
 		return []Value{b.Reshape(values, self.Shape), b.Reshape(scan(b, met, axis, (*Builder).Max), self.Shape)}
 	}
 }

@@ -22,15 +22,15 @@ func sorting(r *registry) {
 	r.ops("kthvalue(self, k, dim=-1, keepdim=False)", func(b *Builder, a Args) []Value {
 		x := a.Tensor("self")
 		axis := a.Axis("dim", x)
-		return entryAt(b, a, kthPosition(b, withAxis(b, x), axis, a.Size("k")))
+		return entryAt(b, a, kthPosition(b, withLeastRank(b, x, 1), axis, a.Size("k")))
 	})
 	r.op("median(self)", func(b *Builder, a Args) Value {
 		x := b.Flatten(a.Tensor("self"))
-		return b.Reshape(pickAlong(b, x, 0, medianPosition(b, x, 0)), nil)
+		return b.Reshape(gatherElements(b, x, 0, medianPosition(b, x, 0)), nil)
 	})
 	r.ops("median(self, dim, keepdim=False)", func(b *Builder, a Args) []Value {
 		x := a.Tensor("self")
-		return entryAt(b, a, medianPosition(b, withAxis(b, x), a.Axis("dim", x)))
+		return entryAt(b, a, medianPosition(b, withLeastRank(b, x, 1), a.Axis("dim", x)))
 	})
 	r.op("bucketize(self, boundaries, out_int32=False, right=False)", searchIn("boundaries"))
 	r.op("searchsorted(sorted_sequence, self, out_int32=False, right=False, side=None, sorter=None)", searchIn("sorted_sequence"))
@@ -44,7 +44,7 @@ const mostRanks = 3840
 
 func sortAlong(b *Builder, a Args) []Value {
 	x := a.Tensor("self")
-	return firstRanks(b, a, withAxis(b, x).Shape[a.Axis("dim", x)], a.Bool("descending"))
+	return firstRanks(b, a, withLeastRank(b, x, 1).Shape[a.Axis("dim", x)], a.Bool("descending"))
 }
 
 // firstRanks returns the k largest or smallest entries of self, and their positions.
@@ -55,19 +55,14 @@ func firstRanks(b *Builder, a Args, k Size, largest bool) []Value {
 		return []Value{x.Copy(), b.Full(tensor.Int64, nil, 0)}
 	}
 	positions := rankPositions(b, x, axis, k, largest)
-	return []Value{pickAlong(b, x, axis, positions), positions}
+	return []Value{gatherElements(b, x, int64(axis), positions), positions}
 }
 
 // entryAt returns the one entry of self that a position names along dim, and that position.
 func entryAt(b *Builder, a Args, position Value) []Value {
 	x := a.Tensor("self")
 	shape := x.Reduced(a.Axes("dim", x), a.Bool("keepdim"))
-	return []Value{b.Reshape(pickAlong(b, withAxis(b, x), a.Axis("dim", x), position), shape), b.Reshape(position, shape)}
-}
-
-// pickAlong is torch.gather, for positions whose other sizes are x's.
-func pickAlong(b *Builder, x Value, axis int, positions Value) Value {
-	return b.Emit("GatherElements", x.DType, positions.Shape, network.Attrs{"axis": int64(axis)}, x, positions)
+	return []Value{b.Reshape(gatherElements(b, x, a.Int("dim"), position), shape), b.Reshape(position, shape)}
 }
 
 func kthPosition(b *Builder, x Value, axis int, k Size) Value {
@@ -136,14 +131,14 @@ func mergeSort(b *Builder, keys Value) Value {
 	entries := b.Expand(b.Unsqueeze(b.Reshape(sorted[0], flat), axis), keys.ShapeWith(axis, runs, total))
 	before := b.Where(b.Equal(run, ownRun), b.Mod(place, width), bisect(b, sorted[0], entries, b.Less(run, ownRun)))
 	origins := b.Reshape(b.Add(sorted[1], b.Mul(run, width)), flat)
-	return native(b, "ScatterElements", origins, network.Attrs{"axis": int64(axis)}, b.Sum(before, []int{axis}, false), origins)
+	return b.ScatterElements(origins, axis, b.Sum(before, []int{axis}, false), origins)
 }
 
 func searchIn(name string) converter {
 	return func(b *Builder, a Args) Value {
 		sequence, x := b.Promote(a.Tensor(name), a.Tensor("self"))
 		if sorter := a.Tensor("sorter"); sorter != nil {
-			sequence = pickAlong(b, sequence, sequence.Rank()-1, sorter)
+			sequence = gatherElements(b, sequence, -1, sorter)
 		}
 		places := bisect(b, sequence, x, build.Operand(a.Bool("right") || a.String("side") == "right"))
 		if a.Bool("out_int32") {
@@ -165,7 +160,7 @@ func bisect(b *Builder, sequence, x, right Value) Value {
 		if probe := b.Min(middle, size.Plus(-1)); axis == 0 {
 			entry = b.Gather(sequence, 0, probe)
 		} else {
-			entry = pickAlong(b, sequence, axis, probe)
+			entry = gatherElements(b, sequence, int64(axis), probe)
 		}
 		isPast := b.Where(right, b.Greater(entry, x), b.GreaterOrEqual(entry, x))
 		low, high = b.Where(isPast, low, b.Min(b.Add(middle, 1), high)), b.Where(isPast, middle, high)
