@@ -2,13 +2,9 @@ package trt
 
 import (
 	"errors"
-	"os"
 	"strings"
 
-	"github.com/edsrzf/mmap-go"
-
 	"torchkiln/trt/internal/nvinfer"
-	"torchkiln/trt/internal/onnxnode"
 )
 
 // build runs in the worker, and leaves the engine in s.engine.
@@ -24,6 +20,7 @@ func (s *server) build(request Request) (result built, err error) {
 	if result.Targets, err = s.configure(config, request.Settings); err != nil {
 		return result, err
 	}
+	saveTimingCache := s.useTimingCache(config, request.Settings.TimingCache)
 	network, err := s.builder.NewNetwork(!s.installation.PrecisionByFlags(request.Settings))
 	if err != nil {
 		return result, err
@@ -44,10 +41,10 @@ func (s *server) build(request Request) (result built, err error) {
 
 	s.takeErrors()
 	if s.engine = s.builder.Build(network, config); s.engine == nil {
-		return result, s.refusal(request.ONNX)
+		return result, s.refusal()
 	}
-	s.saveTimingCache(config, request.Settings.TimingCache)
-	result.Size, result.Warnings = int64(len(s.engine)), s.warnings
+	saveTimingCache()
+	result.Size, result.Warnings = int64(len(s.engine.Bytes)), s.warnings
 	result.Bindings = append(inputs, s.bindOutputs(network, inputs, request)...)
 	return result, nil
 }
@@ -63,31 +60,43 @@ func (s *server) parse(network *nvinfer.Network, path string) error {
 		return nil
 	}
 	refusal := &BuildError{Stage: "parser"}
-	logged := s.takeErrors()
 	for _, e := range errs {
-		fault := Fault{Text: strings.TrimSpace(e.Text)}
+		// With no GPU, the library adds a line on the missing driver to errors that have nothing to do with it.
+		text, _, _ := strings.Cut(e.Text, "\n[checkMacros.cpp::catchCudaError")
+		fault := Fault{Text: strings.Join(strings.Fields(text), " ")}
 		if e.Node != "" {
 			fault.Nodes = []string{e.Node}
 		}
 		refusal.Faults = append(refusal.Faults, fault)
 	}
-	// Where the parser only says that a layer is invalid, the reason is what the library logged first.
-	if len(logged) > 0 && !strings.HasPrefix(logged[0], "While parsing") {
-		refusal.Faults = append(refusal.Faults, Fault{Text: logged[0]})
+	// What was logged before the parser's own report, such as a file that would not open, is the cause.
+	for _, text := range s.takeErrors() {
+		if len(errs) > 0 && strings.HasPrefix(text, "ModelImporter.cpp") {
+			break
+		}
+		if !strings.Contains(refusal.Error(), text) && !strings.Contains(text, "catchCudaError") {
+			refusal.Faults = append(refusal.Faults, Fault{Text: text})
+		}
 	}
 	return refusal
 }
 
-// refusal makes an error of what the builder logged. Its layers bear the names of the ONNX nodes.
-func (s *server) refusal(path string) error {
-	var model mmap.MMap
-	if file, err := os.Open(path); err == nil {
-		model, _ = mmap.Map(file, mmap.RDONLY, 0) // Without it the error only lacks the nodes.
-		defer func() { _, _ = model.Unmap(), file.Close() }()
-	}
+// refusal makes an error of what the builder logged.
+func (s *server) refusal() error {
 	refusal := &BuildError{Stage: "builder"}
 	for _, text := range s.takeErrors() {
-		refusal.Faults = append(refusal.Faults, Fault{text, onnxnode.Mentioned(model, text)})
+		refusal.Faults = append(refusal.Faults, Fault{Text: text})
 	}
 	return refusal
+}
+
+// try tells whether a graph builds, and keeps no engine.
+func (s *server) try(request Request) error {
+	request.Settings.TimingCache = ""
+	_, err := s.build(request)
+	if s.engine != nil {
+		s.engine.Delete()
+		s.engine = nil
+	}
+	return err
 }

@@ -1,15 +1,9 @@
 package trt
 
 import (
-	"context"
-	"errors"
 	"fmt"
-	"io"
-	"io/fs"
-	"os"
 	"slices"
 
-	"torchkiln/internal/atomicfile"
 	"torchkiln/trt/internal/nvinfer"
 )
 
@@ -31,9 +25,6 @@ func (s *server) configure(config *nvinfer.Config, settings Settings) (targets [
 	honoured("the workspace", config.SetWorkspace(settings.Workspace))
 	honoured("the optimisation level", config.SetOptimizationLevel(settings.OptimizationLevel))
 	honoured("TF32", config.SetFlag(nvinfer.TF32, settings.TF32))
-	if settings.TimingCache != "" {
-		honoured("the timing cache", s.loadTimingCache(config, settings.TimingCache))
-	}
 	if settings.DLACore != NoDLA {
 		if err := s.configureDLA(config, settings); err != nil {
 			return nil, err
@@ -73,40 +64,4 @@ func (s *server) configureDLA(config *nvinfer.Config, settings Settings) error {
 		return fmt.Errorf("%s %s does not honour the settings for DLA; build for the GPU", family, s.capabilities.Version)
 	}
 	return nil
-}
-
-// loadTimingCache starts an empty cache where the saved one is absent or of no use.
-func (s *server) loadTimingCache(config *nvinfer.Config, path string) bool {
-	saved, err := os.ReadFile(path)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		s.warn("the timing cache is not used: %v", err)
-	}
-	if len(saved) > 0 {
-		var ok bool
-		if s.quietly(func() { ok = config.SetTimingCache(saved) }); ok {
-			return true
-		}
-		s.warn("the timing cache %s is damaged, or from another release or GPU; it is started anew", path)
-	}
-	return config.SetTimingCache(nil)
-}
-
-func (s *server) saveTimingCache(config *nvinfer.Config, path string) {
-	if path == "" {
-		return
-	}
-	cache := config.TimingCache()
-	if cache == nil {
-		return
-	}
-	if err := s.link.Tidily(func(context.Context) error { return writeFile(path, cache) }); err != nil {
-		s.warn("the timing cache is not saved: %v", err)
-	}
-}
-
-func writeFile(path string, content []byte) error {
-	return atomicfile.Write(path, func(file io.Writer) error {
-		_, err := file.Write(content)
-		return err
-	})
 }

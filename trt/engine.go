@@ -5,12 +5,10 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"io"
 	"path/filepath"
 	"strings"
 	"time"
 
-	"torchkiln/internal/atomicfile"
 	"torchkiln/trt/internal/blob"
 	"torchkiln/trt/internal/pte"
 )
@@ -63,15 +61,11 @@ func (e *Engine) Export(ctx context.Context, path string) error {
 	if err != nil {
 		return err
 	}
-	// The record is written first but appears last, so that a failure of either leaves neither.
-	return atomicfile.Write(RecordPath(path), func(file io.Writer) error {
-		encoder := json.NewEncoder(file)
-		encoder.SetIndent("", "  ")
-		if err := encoder.Encode(e.Record); err != nil {
-			return err
-		}
-		return e.worker.write(ctx, writeOrder{absolute, head})
-	})
+	record, err := json.MarshalIndent(e.Record, "", "  ")
+	if err != nil {
+		return err
+	}
+	return e.worker.write(ctx, writeOrder{absolute, head, append(record, '\n')})
 }
 
 func (w *Worker) write(ctx context.Context, o writeOrder) error {

@@ -35,6 +35,11 @@ func GPUs() ([]GPU, error) {
 	return gpus, err
 }
 
+func hasGPU() bool {
+	gpus, _ := GPUs()
+	return len(gpus) > 0
+}
+
 const visibleDevices = "CUDA_VISIBLE_DEVICES"
 
 // visible follows CUDA: an entry is a number or the start of a UUID, and the first bad one ends the list.
@@ -59,8 +64,10 @@ func visible(all []nvml.Device) (devices []nvml.Device) {
 
 // deviceEnvironment makes a device the only one that a worker sees, so that TensorRT takes it on every thread.
 func deviceEnvironment(device int) ([]string, error) {
-	if gpus, _ := GPUs(); device < 0 || len(gpus) > 0 && device >= len(gpus) {
-		return nil, fmt.Errorf("there is no GPU %d: `torchkiln doctor` lists this machine's %d", device, len(gpus))
+	if device != 0 { // Waking the driver takes time, and a machine with no GPU may build for any.
+		if gpus, _ := GPUs(); device < 0 || len(gpus) > 0 && device >= len(gpus) {
+			return nil, fmt.Errorf("there is no GPU %d: `torchkiln doctor` lists this machine's %d", device, len(gpus))
+		}
 	}
 	entry := strconv.Itoa(device)
 	if list, set := os.LookupEnv(visibleDevices); set {

@@ -6,9 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
-	"strings"
 
 	"torchkiln/trt/internal/nvinfer"
 )
@@ -25,7 +23,7 @@ const (
 
 var abis = map[Family]nvinfer.ABI{TensorRT10: nvinfer.TensorRT10, TensorRT11: nvinfer.TensorRT11, RTX: nvinfer.RTX}
 
-// ErrNotInstalled means that no usable TensorRT was found.
+// ErrNotInstalled means that no TensorRT at all was found.
 var ErrNotInstalled = errors.New(
 	"no TensorRT was found; run `torchkiln setup` to install TensorRT-RTX, or give the folder of yours with --tensorrt")
 
@@ -79,7 +77,7 @@ func Find(path string) (Installation, error) {
 		return found[i], nil
 	}
 	if len(found) > 0 {
-		return Installation{}, fmt.Errorf("%w%.0w", found[0].Usable(), ErrNotInstalled)
+		return Installation{}, found[0].Usable()
 	}
 	return Installation{}, missing
 }
@@ -93,6 +91,7 @@ func Installations() []Installation {
 	for _, place := range places() {
 		all = append(all, inFolder(place.dir, place.origin)...)
 	}
+	slices.SortStableFunc(all, func(a, b Installation) int { return a.rank() - b.rank() })
 	seen := map[string]bool{}
 	return slices.DeleteFunc(all, func(i Installation) bool {
 		file, _ := filepath.EvalSymlinks(i.Library)
@@ -101,60 +100,16 @@ func Installations() []Installation {
 	})
 }
 
-// at lists the installations that a path from the user means.
-func at(path string) (found []Installation) {
-	path, _ = filepath.Abs(path)
-	info, err := os.Stat(path)
-	if err != nil {
-		return nil
-	}
-	if !info.IsDir() {
-		return slices.DeleteFunc(inFolder(filepath.Dir(path), "chosen"), func(i Installation) bool {
-			library, err := os.Stat(i.Library)
-			return err != nil || !os.SameFile(info, library)
-		})
-	}
-	for _, dir := range slices.Concat([]string{path}, under(path, "lib", "lib64", "bin", "tensorrt*_libs"), pipFolders(path)) {
-		found = append(found, inFolder(dir, "chosen")...)
-	}
-	return found
-}
-
-// libraryName matches a main library on Linux or Windows. Its groups are the product and the major release.
-var libraryName = regexp.MustCompile(`^(?:lib)?(nvinfer|tensorrt_rtx)(?:\.so\.|_)(\d+)(?:\.\d+)*(?:(?:_\d+)?\.dll)?$`)
-
-var parserName = strings.NewReplacer("nvinfer", "nvonnxparser", "tensorrt_rtx", "tensorrt_onnxparser_rtx")
-
-// inFolder lists one installation for each family in dir, under its library's shortest name.
-func inFolder(dir, origin string) (found []Installation) {
-	for _, library := range under(dir, "*nvinfer[._]*", "*tensorrt_rtx[._]*") {
-		name := filepath.Base(library)
-		match := libraryName.FindStringSubmatch(name)
-		if match == nil || !exists(library) {
-			continue
-		}
-		i := Installation{Family: familyOf(match[1] == "tensorrt_rtx", match[2]), Library: library, Origin: origin}
-		if parser := filepath.Join(dir, parserName.Replace(name)); exists(parser) {
-			i.Parser = parser
-		}
-		if !slices.ContainsFunc(found, func(other Installation) bool { return other.Family == i.Family }) {
-			found = append(found, i)
-		}
-	}
-	return found
-}
-
-func familyOf(rtx bool, major string) Family {
+// rank puts the system's TensorRT 10 or 11 before the one from Setup where it can build, since it is the one that will
+// load the engine.
+func (i Installation) rank() int {
 	switch {
-	case !rtx:
-		return Family("TensorRT " + major)
-	case major == "1":
-		return RTX
+	case i.Origin == "chosen":
+		return 0
+	case i.Origin == "JetPack", i.Origin == "system" && i.Family != RTX && hasGPU():
+		return 1
+	case i.Origin == "setup":
+		return 2
 	}
-	return RTX + Family(" "+major)
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
+	return 3
 }

@@ -12,7 +12,7 @@ import (
 // A place is a folder that may hold TensorRT's libraries.
 type place struct{ dir, origin string }
 
-// places lists the folders to search. The system's TensorRT comes first: it is the one that will load the engine.
+// places lists the folders to search.
 func places() (all []place) {
 	add := func(origin string, dirs ...string) {
 		for _, dir := range dirs {
@@ -36,10 +36,9 @@ func places() (all []place) {
 		add("setup", dir)
 	}
 	home, _ := os.UserHomeDir()
-	here, _ := filepath.Abs(".")
 	prefixes := slices.Concat(
 		[]string{os.Getenv("VIRTUAL_ENV"), os.Getenv("CONDA_PREFIX"), "/usr/local", "/usr"},
-		under(here, ".venv", "venv"), under(home, ".local", ".venv", "*conda*", "miniforge*"),
+		under(home, ".local", ".venv", "*conda*", "miniforge*"),
 		under(os.Getenv("APPDATA"), "Python/Python3*"), under(os.Getenv("LOCALAPPDATA"), "Programs/Python/Python3*"))
 	for _, prefix := range prefixes {
 		add("pip", pipFolders(prefix)...)

@@ -6,14 +6,15 @@ import "errors"
 type order struct {
 	Load        *Installation
 	Build       *Request
+	Try         *Request // as Build, but keeps no engine
 	Write       *writeOrder
 	CancelWrite bool
 }
 
-// A writeOrder asks for a file of Head and then the engine.
+// A writeOrder asks for a file of Head and then the engine, with Record beside it.
 type writeOrder struct {
-	Path string
-	Head []byte
+	Path         string
+	Head, Record []byte
 }
 
 // A message comes from the worker, with one field set.

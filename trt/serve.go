@@ -2,15 +2,12 @@ package trt
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"runtime"
 	"slices"
 	"strconv"
 	"strings"
 
-	"torchkiln/internal/atomicfile"
 	"torchkiln/trt/internal/child"
 	"torchkiln/trt/internal/nvinfer"
 )
@@ -33,8 +30,10 @@ func RunWorker() {
 			r.Capabilities = s.capabilities
 		case o.Build != nil:
 			r.Built, err = s.build(*o.Build)
+		case o.Try != nil:
+			err = s.try(*o.Try)
 		case o.Write != nil:
-			err = s.write(*o.Write)
+			err = link.Tidily(func(ctx context.Context) error { return s.write(ctx, *o.Write) })
 		default:
 			continue // The write that this would cancel is over.
 		}
@@ -49,7 +48,7 @@ type server struct {
 	installation Installation
 	capabilities Capabilities
 	builder      *nvinfer.Builder
-	engine       []byte
+	engine       *nvinfer.Memory
 }
 
 func (s *server) load(installation Installation) error {
@@ -79,22 +78,4 @@ func (s *server) load(installation Installation) error {
 	c.Precisions = slices.DeleteFunc([]Precision{FP32, FP16, BF16, INT8}, func(p Precision) bool { return !has[p] })
 	s.installation, s.capabilities = installation, c
 	return nil
-}
-
-// write puts the engine on disk straight from TensorRT's memory.
-func (s *server) write(o writeOrder) error {
-	return s.link.Tidily(func(ctx context.Context) error {
-		return atomicfile.Write(o.Path, func(file io.Writer) error {
-			for _, part := range slices.Concat([][]byte{o.Head}, slices.Collect(slices.Chunk(s.engine, 16<<20))) {
-				// The parent waits for the reply, so an order that comes meanwhile is to cancel.
-				if ctx.Err() != nil || len(s.link.Received) > 0 {
-					return errors.New("the export was cancelled")
-				}
-				if _, err := file.Write(part); err != nil {
-					return err
-				}
-			}
-			return nil
-		})
-	})
 }

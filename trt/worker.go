@@ -3,46 +3,14 @@ package trt
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"path/filepath"
-	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
-	"syscall"
 	"time"
-
-	"github.com/dustin/go-humanize"
 
 	"torchkiln/trt/internal/child"
 )
-
-// Capabilities are what a loaded TensorRT says of itself on one device.
-type Capabilities struct {
-	Family Family `json:"family"`
-	// Version is the exact release, such as 1.6.1.120.
-	Version    string      `json:"version"`
-	DLACores   int         `json:"dla_cores"`
-	Precisions []Precision `json:"precisions"`
-	// WeightOnlyINT8 means that INT8 is for weights: a convolution with quantised activations does not build.
-	WeightOnlyINT8 bool `json:"weight_only_int8"`
-	// GPU is nil on a machine without one.
-	GPU *GPU `json:"gpu,omitempty"`
-}
-
-// Supports tells whether the library and the GPU can compute in p.
-func (c Capabilities) Supports(p Precision) bool { return slices.Contains(c.Precisions, p) }
-
-// Probe loads an installation in a worker, and asks what it can do on a device.
-func Probe(ctx context.Context, installation Installation, device int) (Capabilities, error) {
-	w, err := Start(installation, device)
-	if err != nil {
-		return Capabilities{}, err
-	}
-	defer w.Close()
-	return w.Capabilities(ctx)
-}
 
 // Worker is a process that loads one TensorRT, builds one engine, and holds that in its memory until it is closed.
 // It never outlives this process. Its methods may be called from any goroutine, and take turns.
@@ -115,7 +83,10 @@ func (w *Worker) Build(ctx context.Context, request Request, observer Observer) 
 	started := time.Now()
 	w.process.Send(order{Build: &request})
 	r, err := w.await(ctx, observer)
-	if err := cmp.Or(err, r.err()); err != nil {
+	if r.Refusal != nil && r.Refusal.Stage == "builder" {
+		w.blame(ctx, r.Refusal, request, observer)
+	}
+	if err := cmp.Or(ctx.Err(), err, r.err()); err != nil {
 		return nil, err
 	}
 	engine := &Engine{worker: w, Duration: time.Since(started), Record: newRecord(request.Settings, capabilities, r.Built)}
@@ -157,30 +128,4 @@ func (w *Worker) await(ctx context.Context, observer Observer) (reply, error) {
 	}
 	w.Close()
 	return reply{}, ctx.Err()
-}
-
-// death explains why the worker has gone.
-func (w *Worker) death() error {
-	if w.closed.Load() {
-		return errors.New("the TensorRT worker has been closed; build again")
-	}
-	state, printed := w.process.Fate()
-	status, _ := state.Sys().(syscall.WaitStatus)
-	switch {
-	case status.Signal() == syscall.SIGKILL:
-		used := ""
-		if w.memory > 0 {
-			used = " after using " + humanize.IBytes(w.memory)
-		}
-		return fmt.Errorf("the TensorRT worker was killed%s, most likely because the machine ran out of memory; "+
-			"close other programs, add swap, or choose a smaller precision", used)
-	case state.ExitCode() == child.Dismissed:
-		return errors.New("the TensorRT worker was stopped by a signal; build again")
-	case strings.Contains(printed, "bad_alloc"), strings.Contains(printed, "out of memory"):
-		return errors.New("TensorRT ran out of memory; close other programs, add swap, or choose a smaller precision")
-	case strings.Contains(printed, "SIGBUS"):
-		return errors.New("TensorRT could not read the weights: the model's file was cut short or replaced; open it again")
-	}
-	return fmt.Errorf("TensorRT crashed (%s); try another precision, optimisation level or TensorRT release",
-		cmp.Or(printed, state.String()))
 }

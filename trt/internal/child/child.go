@@ -5,6 +5,8 @@ import (
 	"encoding/gob"
 	"os"
 	"os/signal"
+	"path/filepath"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -27,7 +29,7 @@ type Link[Out, In any] struct {
 // Connect returns nil unless this process is a child. A child exits as soon as its parent has gone.
 func Connect[Out, In any]() *Link[Out, In] {
 	dir := os.Getenv(scratchVariable)
-	if dir == "" {
+	if !strings.HasPrefix(filepath.Base(dir), scratchPrefix) {
 		return nil
 	}
 	signal.Ignore(syscall.SIGPIPE)

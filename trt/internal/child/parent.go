@@ -10,11 +10,15 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 )
 
-// scratchVariable marks a process as the child, and names its folder.
-const scratchVariable = "TORCHKILN_WORKER_SCRATCH"
+const (
+	// scratchVariable marks a process as the child, and names its folder.
+	scratchVariable = "TORCHKILN_WORKER_SCRATCH"
+	scratchPrefix   = "torchkiln-scratch-"
+)
 
 // Process is the parent's end. It sends values of type Out and receives values of type In.
 type Process[Out, In any] struct {
@@ -30,11 +34,14 @@ type Process[Out, In any] struct {
 
 // Start starts the child with more variables in its environment.
 func Start[Out, In any](env []string) (*Process[Out, In], error) {
+	if os.Getenv(scratchVariable) != "" {
+		return nil, errors.New("this process was started as a worker, and did not become one")
+	}
 	executable, err := executable()
 	if err != nil {
 		return nil, err
 	}
-	dir, err := filepath.Abs(filepath.Join(os.TempDir(), "torchkiln-"+rand.Text()))
+	dir, err := filepath.Abs(filepath.Join(os.TempDir(), scratchPrefix+rand.Text()))
 	if err != nil {
 		return nil, err
 	}
@@ -95,17 +102,20 @@ func (p *Process[Out, In]) Stop() {
 	_ = os.RemoveAll(p.Dir) // The parent may have written to it meanwhile.
 }
 
-// Fate tells how the child ended, and what it printed first. It may be called once Received is closed.
-func (p *Process[Out, In]) Fate() (state *os.ProcessState, printed string) {
-	printed, _, _ = strings.Cut(strings.TrimSpace(string(p.output)), "\nPC=") // Go's register dump follows.
-	printed, _, _ = strings.Cut(printed, "\n\n")
-	return p.command.ProcessState, printed
+// Fate tells how the child ended, and its last words. It may be called once Received is closed.
+func (p *Process[Out, In]) Fate() (state *os.ProcessState, lastWords string) {
+	printed := dump.Split(string(p.output), 2)[0]
+	lines := strings.Split(strings.TrimSpace(printed), "\n")
+	return p.command.ProcessState, strings.Join(lines[max(len(lines)-2, 0):], "; ")
 }
 
-// head keeps the beginning of what is written to it.
+// dump begins the registers and stacks that Go prints after the cause of a crash.
+var dump = regexp.MustCompile(`\n(PC=|goroutine \d|runtime stack:)`)
+
+// head keeps the first megabyte of what is written to it.
 type head []byte
 
 func (h *head) Write(p []byte) (int, error) {
-	*h = append(*h, p[:min(len(p), 2000-len(*h))]...)
+	*h = append(*h, p[:min(len(p), 1<<20-len(*h))]...)
 	return len(p), nil
 }

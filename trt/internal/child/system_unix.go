@@ -25,6 +25,7 @@ func executable() (string, error) {
 func isolate(dir string) *os.File {
 	// Where memory runs out, the kernel should take the child and spare the parent.
 	_ = os.WriteFile("/proc/self/oom_score_adj", []byte("1000"), 0)
+	_ = os.WriteFile("/proc/self/comm", []byte("torchkiln"), 0) // Otherwise it is listed as "exe".
 	_ = os.Setenv("TMPDIR", dir)
 	pipe, err := unix.FcntlInt(os.Stdout.Fd(), unix.F_DUPFD_CLOEXEC, 3)
 	if err != nil || unix.Dup2(unix.Stderr, unix.Stdout) != nil {

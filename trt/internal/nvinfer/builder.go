@@ -82,16 +82,25 @@ func (b *Builder) HasINT8() bool {
 	return b.abi != TensorRT10 || asBool(b.call(builderPlatformHasFastInt8))
 }
 
-// Build returns the engine, which stays in TensorRT's memory until the process ends, or nil if the builder failed.
-func (b *Builder) Build(network *Network, config *Config) []byte {
-	return b.hostMemory(b.call(builderBuildSerializedNetwork, network.outer, config.outer))
+// Build returns the engine, or nil if the builder failed.
+func (b *Builder) Build(network *Network, config *Config) *Memory {
+	return b.memory(b.call(builderBuildSerializedNetwork, network.outer, config.outer))
 }
 
-// hostMemory returns the bytes of an IHostMemory without copying them, or nil for a null one.
-func (o object) hostMemory(outer uintptr) []byte {
+// Memory is IHostMemory.
+type Memory struct {
+	facade
+	// Bytes are TensorRT's own, not a copy.
+	Bytes []byte
+}
+
+func (o object) memory(outer uintptr) *Memory {
 	if outer == 0 {
 		return nil
 	}
-	memory := o.wrap(outer)
-	return unsafe.Slice(native.Pointer[byte](memory.call(memoryData)), memory.call(memorySize))
+	m := o.wrap(outer)
+	return &Memory{m, unsafe.Slice(native.Pointer[byte](m.call(memoryData)), m.call(memorySize))}
 }
+
+// Delete frees the bytes.
+func (m *Memory) Delete() { m.delete() }

@@ -78,12 +78,12 @@ func (c *Config) SetTimingCache(saved []byte) bool {
 }
 
 // TimingCache returns the cache as the build left it, or nil if there is none.
-func (c *Config) TimingCache() []byte {
+func (c *Config) TimingCache() *Memory {
 	cache := c.wrap(c.call(configGetTimingCache))
 	if cache.address == 0 {
 		return nil
 	}
-	return c.hostMemory(cache.call(cacheSerialize))
+	return c.memory(cache.call(cacheSerialize))
 }
 
 // Profile is IOptimizationProfile. Its setters take the minimum, the optimum and the maximum.

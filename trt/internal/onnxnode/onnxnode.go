@@ -1,26 +1,14 @@
-// Package onnxnode finds the nodes of an ONNX file that a message of TensorRT's builder speaks of.
+// Package onnxnode helps to find the node of an ONNX file at which TensorRT's builder fails. It works on the file's
+// bytes, so that it also serves models that the pipeline did not write.
 package onnxnode
 
 import (
 	"cmp"
-	"iter"
 	"maps"
 	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
-
-	"google.golang.org/protobuf/encoding/protowire"
-)
-
-// Field numbers in onnx.proto.
-const (
-	modelGraph     = 7
-	graphNode      = 1
-	nodeOutput     = 2
-	nodeName       = 3
-	nodeAttribute  = 5
-	attributeGraph = 6
 )
 
 // Mentioned lists the nodes of model that text names, by their own name or an output's, in the text's order.
@@ -74,22 +62,3 @@ func indexOfWord(text, word string) int {
 }
 
 func inName(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) || r == '_' || r == '/' }
-
-// fields yields the content of each length-delimited field with that number, as far as message is well formed.
-func fields(message []byte, number protowire.Number) iter.Seq[[]byte] {
-	return func(yield func([]byte) bool) {
-		for rest := message; len(rest) > 0; {
-			n, kind, size := protowire.ConsumeField(rest)
-			if size < 0 {
-				return
-			}
-			if n == number && kind == protowire.BytesType {
-				_, _, tagSize := protowire.ConsumeTag(rest)
-				if content, _ := protowire.ConsumeBytes(rest[tagSize:]); !yield(content) {
-					return
-				}
-			}
-			rest = rest[size:]
-		}
-	}
-}
