@@ -79,7 +79,7 @@ func (b *Builder) build(ctx context.Context, p *Prepared, observer Observer) (en
 
 	net, settings := engine.Plan.Network, p.Job.Builder
 	settings.Precision = trt.Precision(engine.Plan.Precision)
-	graph, err := pipeline.StageONNX(b.worker.Dir(), net)
+	graph, err := pipeline.StageONNX(ctx, b.worker.Dir(), net)
 	if err != nil {
 		return nil, err
 	}

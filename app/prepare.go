@@ -130,5 +130,5 @@ func (p *Prepared) WriteONNX(ctx context.Context, path string) error {
 	if err := cmp.Or(ctx.Err(), p.Job.CheckOutput(path), p.Model.Unchanged()); err != nil {
 		return err
 	}
-	return pipeline.WriteONNX(path, p.Network)
+	return pipeline.WriteONNX(ctx, path, p.Network, p.Model.Unchanged)
 }

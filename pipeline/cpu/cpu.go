@@ -45,7 +45,7 @@ func Open(library string, net *network.Network) (*Session, error) {
 
 func (s *Session) open(a *api, net *network.Network) {
 	s.api, s.folder = a, fault.Must(os.MkdirTemp("", "torchkiln-cpu-"))
-	path := fault.Must(onnx.Stage(s.folder, net, false)) // ONNX Runtime follows no link out of the folder
+	path := fault.Must(onnx.Stage(context.Background(), s.folder, net, false)) // ONNX Runtime follows no link out of the folder
 	options := a.get(createSessionOptions)
 	defer a.call(releaseSessionOptions, options)
 	a.do(setSessionGraphOptimizationLevel, options, 0)

@@ -11,7 +11,7 @@ import (
 // Field numbers, from onnx.proto.
 const (
 	modelIRVersion, modelProducer, modelProducerVersion = 1, 2, 3
-	modelGraph, modelOpset, modelFunction               = 7, 8, 25
+	modelVersion, modelGraph, modelOpset, modelFunction = 5, 7, 8, 25
 
 	opsetDomain, opsetVersion = 1, 2
 

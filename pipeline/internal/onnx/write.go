@@ -2,6 +2,7 @@ package onnx
 
 import (
 	"bufio"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -20,27 +21,37 @@ import (
 )
 
 // Write saves a network as one file. Past protobuf's limit of 2 GB, the weights go to PATH.data.
-func Write(path string, net *network.Network) error { return write(path, net, math.MaxInt32) }
+// accept is asked after the last byte, and before any file takes its name.
+func Write(ctx context.Context, path string, net *network.Network, accept func() error) error {
+	return write(ctx, path, net, accept, math.MaxInt32)
+}
 
-func write(path string, net *network.Network, limit int64) error {
+func write(ctx context.Context, path string, net *network.Network, accept func() error, limit int64) error {
 	return fault.Catch(func() {
 		encoded := encode(net)
 		model, data := encoded.layOut(nil), &dataFile{name: filepath.Base(path) + ".data"}
 		if model.size > limit {
 			model = encoded.layOut(data.add)
 		}
-		fault.Check(atomicfile.Write(path, func(w io.Writer) error {
-			if err := model.writeTo(w); err != nil || data.size == 0 {
-				return err
-			}
-			return atomicfile.Write(path+".data", data.writeTo)
-		}))
+		save := func(path string, content *stream, then func() error) error {
+			return atomicfile.Write(path, func(w io.Writer) error {
+				if err := content.writeTo(ctx, w); err != nil || then == nil {
+					return err
+				}
+				return then()
+			})
+		}
+		if data.size == 0 {
+			fault.Check(save(path, model, accept))
+		} else {
+			fault.Check(save(path, model, func() error { return save(path+".data", &data.stream, accept) }))
+		}
 	})
 }
 
 // Stage writes a network into an empty folder as a small file with external data, and returns that file's path.
 // With link set, weights that stand in a file as they are stay there, behind a symbolic link.
-func Stage(folder string, net *network.Network, link bool) (path string, err error) {
+func Stage(ctx context.Context, folder string, net *network.Network, link bool) (path string, err error) {
 	path = filepath.Join(folder, "model.onnx")
 	return path, fault.Catch(func() {
 		data, links := &dataFile{name: "model.data"}, links{folder, map[string]string{}}
@@ -52,8 +63,8 @@ func Stage(folder string, net *network.Network, link bool) (path string, err err
 			}
 			return data.add(t)
 		})
-		fault.Check(data.create(filepath.Join(folder, data.name)))
-		fault.Check(model.create(path))
+		fault.Check(data.create(ctx, filepath.Join(folder, data.name)))
+		fault.Check(model.create(ctx, path))
 	})
 }
 
@@ -121,11 +132,12 @@ func (s *stream) append(head []byte, data *tensor.Tensor) {
 	}
 }
 
-func (s *stream) writeTo(w io.Writer) error {
+func (s *stream) writeTo(ctx context.Context, w io.Writer) error {
 	defer runtime.KeepAlive(s)
 	err := fault.Catch(func() {
 		buffered := bufio.NewWriterSize(w, 1<<18)
 		for _, part := range s.parts {
+			fault.Check(ctx.Err())
 			fault.Must(buffered.Write(part.head))
 			if part.data != nil {
 				fault.Must(buffered.Write(part.data.Bytes()))
@@ -140,12 +152,12 @@ func (s *stream) writeTo(w io.Writer) error {
 }
 
 // create writes a scratch file, which need not outlast a crash.
-func (s *stream) create(path string) error {
+func (s *stream) create(ctx context.Context, path string) error {
 	file, err := os.Create(path)
 	if err != nil {
 		return err
 	}
-	return errors.Join(s.writeTo(file), file.Close())
+	return errors.Join(s.writeTo(ctx, file), file.Close())
 }
 
 // dataFile is a file of external data.
