@@ -1,6 +1,7 @@
 package cpu
 
 import (
+	"os"
 	"runtime"
 	"sync"
 	"unsafe"
@@ -67,6 +68,7 @@ func load(library string) *api {
 	if loaded[library] != nil {
 		return loaded[library]
 	}
+	fault.Check(os.Setenv("ORT_DISABLE_TELEMETRY", "1")) // read once, before disableTelemetryEvents can act
 	entry, err := lookUp(library, "OrtGetApiBase")
 	if library == "" || err != nil {
 		fault.Raise("cannot load ONNX Runtime from %q (%v); install it with: torchkiln setup", library, err)

@@ -16,8 +16,13 @@ type Target struct {
 }
 
 func (j *job) fitTarget() {
+	const firstBFloat16Opset = 13
 	if j.Precision == BF16 && j.Target.NoBF16 || j.Precision == INT8 && j.Target.NoINT8 {
 		j.fallBack(fmt.Sprintf("%s cannot do %s", j.targetName(), j.Precision), "the engine has fp16 instead")
+		j.Precision = FP16
+	}
+	if opset := j.net.Opsets[""]; j.Precision == BF16 && opset < firstBFloat16Opset {
+		j.fallBack(fmt.Sprintf("the model's ONNX opset %d has no bf16", opset), "the engine has fp16 instead")
 		j.Precision = FP16
 	}
 }
