@@ -153,7 +153,7 @@ func (c chain) then(op string, attrs network.Attrs, weights ...*tensor.Tensor) c
 // request stages the network for a worker.
 func (c chain) request(t *testing.T, w *Worker) Request {
 	t.Helper()
-	path, err := pipeline.StageONNX(w.Dir(), c.Network)
+	path, err := pipeline.StageONNX(t.Context(), w.Dir(), c.Network)
 	check(t, err)
 	return Request{ONNX: path, Settings: DefaultSettings()}
 }
