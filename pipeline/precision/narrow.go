@@ -68,17 +68,12 @@ func (n *narrower) forward(g *network.Graph, inputs risk) {
 			}
 		}
 		n.keep(node, reason)
-		if classOf(node) == foreign || n.half == tensor.BFloat16 && lacksBFloat16(node) {
-			n.keep(node, fmt.Sprintf("%s has no %s form", node.Op, precisions[n.half]))
+		if classOf(node) == foreign {
+			n.keep(node, node.Op+" is left as it is")
 		} else if slices.ContainsFunc(node.Inputs, func(v *network.Value) bool { return dequantizer(v) != nil }) {
 			n.keep(node, "follows the model's own quantisation")
 		}
 	}
-}
-
-// lacksBFloat16 reports whether TensorRT has the node's operator in float16 but not in bfloat16.
-func lacksBFloat16(node *network.Node) bool {
-	return slices.Contains([]string{"Resize"}, node.Op)
 }
 
 // keepMeasured keeps the nodes that write or read a value which the samples take out of float16's range.

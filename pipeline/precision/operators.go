@@ -36,7 +36,7 @@ var operators = func() map[string]operator {
 	}
 	add(moves, "", `Cast Concat DepthToSpace Expand Flatten Gather GatherElements GatherND Identity Pad Reshape
 		ReverseSequence Slice SpaceToDepth Split Squeeze Tile Transpose Trilu Unsqueeze Where`)
-	add(computes, "", `Abs Add ArgMax ArgMin AveragePool BatchNormalization Celu Clip Div Elu Equal Gelu
+	add(computes, "", `Abs Add ArgMax ArgMin AveragePool BatchNormalization Clip Div Elu Equal Gelu
 		GlobalMaxPool Greater GreaterOrEqual HardSwish IsInf IsNaN LeakyRelu Less LessOrEqual Max MaxPool Mean Min
 		Mul Neg PRelu ReduceMax ReduceMin Relu Resize ScatterElements ScatterND Selu Sqrt Sub Sum ThresholdedRelu TopK`)
 	add(saturates, "", "Atan Erf HardSigmoid Sigmoid Sign Softsign Tanh")

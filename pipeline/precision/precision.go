@@ -155,6 +155,7 @@ func (j *job) choose(pins []string) choices {
 	if j.quantize {
 		j.chooseInt8(chosen)
 	}
+	j.fitBFloat16(chosen)
 	j.fitCarriedScales(chosen)
 	return chosen
 }

@@ -95,7 +95,7 @@ func (s *subject) wantWithin(plan *Plan, most float64) {
 func (s *subject) wantLayers(plan *Plan, want Precision) {
 	s.Helper()
 	for node := range s.Net.All() {
-		if got := plan.Nodes[node]; weightOf(node) != nil && got.Precision != want {
+		if got := plan.Nodes[node]; weightOf(node) != nil && got.Precision != want && (want != BF16 || node.Op != "ConvTranspose") {
 			s.Errorf("%s is %v, want %s", node.Name, got, want)
 		}
 	}

@@ -3,6 +3,9 @@ package precision
 import (
 	"cmp"
 	"fmt"
+	"slices"
+
+	"torchkiln/pipeline/tensor"
 )
 
 // Target says what the chosen TensorRT and GPU cannot do. The zero value can do everything.
@@ -24,6 +27,15 @@ func (j *job) fitTarget() {
 	if opset := j.net.Opsets[""]; j.Precision == BF16 && opset < firstBFloat16Opset {
 		j.fallBack(fmt.Sprintf("the model's ONNX opset %d has no bf16", opset), "the engine has fp16 instead")
 		j.Precision = FP16
+	}
+}
+
+// fitBFloat16 widens the operators that TensorRT builds in float16 but not in bfloat16.
+func (j *job) fitBFloat16(chosen choices) {
+	for node := range j.net.All() {
+		if slices.Contains([]string{"ConvTranspose", "GRU", "HardSwish"}, node.Op) && cmp.Or(chosen[node].dtype, ownType(node)) == tensor.BFloat16 {
+			chosen[node] = choice{dtype: ifRetypable(node, tensor.Float32), reason: "TensorRT has no " + node.Op + " in bf16"}
+		}
 	}
 }
 

@@ -64,7 +64,7 @@ var shapeRules = table(map[string]func(s site){
 		s.set(0, append(shape[:2], slices.Repeat([]sym.Expr{one}, len(shape)-2)...))
 	},
 	"AveragePool Conv ConvTranspose MaxPool": site.window,
-	"Concat": site.concat, "If": site.branches, "MatMul": site.matMul, "Pad": site.pad, "Reshape": site.reshape,
+	"Concat":                                 site.concat, "If": site.branches, "MatMul": site.matMul, "Pad": site.pad, "Reshape": site.reshape,
 	"Resize": site.resize, "Slice": site.slice, "Split": site.split, "Squeeze": site.squeeze,
 	"Transpose": site.transpose, "Unsqueeze": site.unsqueeze,
 })
