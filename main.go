@@ -6,14 +6,14 @@ import (
 	"log"
 	"os"
 
-	"github.com/BurntSushi/toml"
+	"github.com/pelletier/go-toml/v2"
 
 	"torchkiln/app/commands"
 	"torchkiln/trt"
 )
 
 //go:embed FyneApp.toml
-var manifestText string
+var manifestText []byte
 
 type details struct{ Name, ID, Version string }
 
@@ -21,7 +21,7 @@ func main() {
 	trt.RunWorker()
 
 	var manifest struct{ Details details }
-	if _, err := toml.Decode(manifestText, &manifest); err != nil {
+	if err := toml.Unmarshal(manifestText, &manifest); err != nil {
 		log.Fatal(err)
 	}
 	os.Exit(commands.Main(manifest.Details.Version, window(manifest.Details)))

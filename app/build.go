@@ -80,7 +80,7 @@ func (b *Builder) build(ctx context.Context, p *Prepared, observer Observer) (en
 	net, settings := engine.Plan.Network, p.Job.Builder
 	settings.Precision = trt.Precision(engine.Plan.Precision)
 	graph, err := pipeline.StageONNX(ctx, b.worker.Dir(), net)
-	if err != nil {
+	if err := cmp.Or(err, p.Model.Unchanged()); err != nil {
 		return nil, err
 	}
 	request := trt.Request{ONNX: graph, Shapes: ranges(net, settings.MaxBatch), Settings: settings, Model: p.Model.Path}

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/BurntSushi/toml"
+	"github.com/pelletier/go-toml/v2"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -116,6 +116,10 @@ func decodeJob(r io.Reader) (Job, error) {
 	}
 	var entries map[string]any
 	if err := toml.Unmarshal(text, &entries); err != nil {
+		if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
+			line, _ := syntax.Position()
+			err = fmt.Errorf("line %d: %w", line, err)
+		}
 		return Job{}, fmt.Errorf("not a valid job file: %w", err)
 	}
 	switch version, _ := entries[versionKey].(int64); {

@@ -47,17 +47,18 @@ func TestJobAsWindowsSavesIt(t *testing.T) {
 func TestBadJobs(t *testing.T) {
 	const head = "torchkiln-job = 1\n"
 	for text, words := range map[string][]string{
-		"":                                         {"not a job file"},
-		"PK\x03\x04":                               {"not a valid job file"},
-		"torchkiln-job = 2\nnovelty = 1":           {"version 2", "newer"},
-		head + "precison = 'fp16'\ncolour = 1":     {`unknown key "precison"`, `unknown key "colour"`},
-		head + "precision = fp16":                  {"line 2"},
-		head + "precision = ['fp16', 'int8']":      {"precision: it takes exactly one value"},
-		head + "[buffer]\na = 'zeros'":             {"buffer: write each value"},
-		head + "model = 3":                         {"model: it takes one path"},
-		head + "dla-core = 1.5":                    {`dla-core: "1.5" is not a whole number`},
-		head + strings.Repeat("#", maxJobSize):     {"larger than"},
-		head + "a = " + strings.Repeat("[", 50000): {"not a valid job file"},
+		"":                                           {"not a job file"},
+		"PK\x03\x04":                                 {"not a valid job file"},
+		"torchkiln-job = 2\nnovelty = 1":             {"version 2", "newer"},
+		head + "precison = 'fp16'\ncolour = 1":       {`unknown key "precison"`, `unknown key "colour"`},
+		head + "precision = fp16":                    {"line 2"},
+		head + "precision = ['fp16', 'int8']":        {"precision: it takes exactly one value"},
+		head + "[buffer]\na = 'zeros'":               {"buffer: write each value"},
+		head + "model = 3":                           {"model: it takes one path"},
+		head + "dla-core = 1.5":                      {`dla-core: "1.5" is not a whole number`},
+		head + strings.Repeat("#", maxJobSize):       {"larger than"},
+		head + strings.Repeat("a.", 50000) + "a = 1": {`unknown key "a"`},
+		head + "a = " + strings.Repeat("[", 50000):   {"not a valid job file"},
 	} {
 		_, err := decodeJob(strings.NewReader(text))
 		wantError(t, err, words...)

@@ -13,22 +13,20 @@ import (
 
 	"torchkiln/app"
 	"torchkiln/pipeline"
-	"torchkiln/pipeline/program"
 	"torchkiln/pipeline/sym"
 	"torchkiln/trt"
 )
-
-// reportVersion changes when a key of the JSON changes its meaning or goes.
-const reportVersion = 1
 
 func inspectCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "inspect FILE",
 		Short: "Describe a model, an engine or a blob",
 		Long: `Describe a model: its signature, weights and operators, and the problems that would stop a build.
+With --dla-core, predict which nodes would run on DLA; this needs no Jetson.
 Of an engine, blob or .pte, show what built it and its bindings. It fails only if the file cannot be read.`,
 		Example: `  torchkiln inspect model.pt2
   torchkiln inspect traced.pt --input 1,3,224,224 --program
+  torchkiln inspect model.pt2 --precision fp16 --dla-core 0
   torchkiln inspect model.engine --json`,
 	}
 	asJSON := command.Flags().Bool("json", false, "print JSON, with every weight")
@@ -66,57 +64,6 @@ func printJSON(c *console, report any) error {
 	return encoder.Encode(report)
 }
 
-type modelReport struct {
-	Version int    `json:"version"`
-	Kind    string `json:"kind"`
-	app.Summary
-	Weights  []weightReport  `json:"weights"`
-	Problems []problemReport `json:"problems"`
-}
-
-type weightReport struct {
-	Name   string       `json:"name"`
-	Kind   program.Kind `json:"kind"`
-	DType  string       `json:"dtype"`
-	Shape  []int64      `json:"shape"`
-	Origin string       `json:"origin"`
-}
-
-type problemReport struct {
-	Topic   program.Topic `json:"topic"`
-	Warning bool          `json:"warning"`
-	Subject string        `json:"subject,omitempty"`
-	Node    string        `json:"node,omitempty"`
-	Module  string        `json:"module,omitempty"`
-	File    string        `json:"file,omitempty"`
-	Line    int           `json:"line,omitempty"`
-	Cause   string        `json:"cause"`
-	Advice  string        `json:"advice,omitempty"`
-}
-
-func newModelReport(p *app.Prepared) modelReport {
-	report := modelReport{reportVersion, "model", p.Summary(), []weightReport{}, []problemReport{}}
-	for _, w := range p.Weights() {
-		origin := "file"
-		if w.Supplied {
-			origin = "supplied"
-		} else if w.Data == nil {
-			origin = "missing"
-		}
-		report.Weights = append(report.Weights, weightReport{w.Name, w.Kind, w.DType.String(), append([]int64{}, w.Shape...), origin})
-	}
-	for _, problem := range p.Problems {
-		entry := problemReport{
-			Topic: problem.Topic, Warning: problem.Warning, Subject: problem.Subject, Cause: problem.Cause, Advice: problem.Advice,
-		}
-		if node := problem.Node; node != nil {
-			entry.Node, entry.Module, entry.File, entry.Line = node.Name, node.Module, node.File, node.Line
-		}
-		report.Problems = append(report.Problems, entry)
-	}
-	return report
-}
-
 func printModel(c *console, p *app.Prepared) {
 	report := newModelReport(p)
 	c.printf("%s", oneLine(p.Job.Model))
@@ -143,6 +90,16 @@ func printModel(c *console, p *app.Prepared) {
 		operators = append(operators, []string{operator.Name, strconv.Itoa(operator.Count)})
 	}
 	c.table("Operators", operators)
+	if report.DLA != nil {
+		var offDLA [][]string
+		for _, node := range report.DLA.Nodes {
+			if node.Limit != "" {
+				offDLA = append(offDLA, []string{node.Node, node.Limit})
+			}
+		}
+		c.table("Nodes that DLA would not run", offDLA)
+		c.printf("\n%s", report.DLA.verdict)
+	}
 
 	if warnings := p.Problems.Warnings(); len(warnings) > 0 {
 		c.printf("\nWarnings: %v", warnings)
