@@ -36,6 +36,8 @@ class Rearranged(nn.Module):
             x.dsplit([-2]),
             x.unfold(1, 2, 1),
             s.unfold(0, 1, 1),
+            x.as_strided((3, 2, 4), (1, 7, 2), 5),
+            x.as_strided((8, 1, 6), (6, 9, 1)),
         )
         repeated = (
             v.repeat(2, 1, 2),

@@ -31,14 +31,14 @@ func triangleMask(b *Builder, rows, columns, offset Size, compare func(*Builder,
 	return compare(b, b.Iota(columns), b.Unsqueeze(b.Add(b.Iota(rows), offset), 1))
 }
 
-func triangle(compare func(*Builder, any, any) Value) func(*Builder, Args) Value {
+func triangle(compare func(*Builder, any, any) Value) converter {
 	return func(b *Builder, a Args) Value {
 		x := a.Tensor("self")
 		return b.Where(triangleMask(b, x.Shape[x.Axis(-2)], x.Shape[x.Axis(-1)], a.Size("diagonal"), compare), x, b.Cast(0, x.DType))
 	}
 }
 
-func triangleIndices(compare func(*Builder, any, any) Value) func(*Builder, Args) Value {
+func triangleIndices(compare func(*Builder, any, any) Value) converter {
 	return func(b *Builder, a Args) Value {
 		mask := triangleMask(b, sym.Const(a.Int("row")), sym.Const(a.Int("col")), sym.Const(a.Int("offset")), compare)
 		if mask.Data() == nil {
@@ -70,7 +70,7 @@ func diagonalOf(b *Builder, x Value, offset Size, first, second int) Value {
 	return b.Gather(s.table, s.axis, s.index)
 }
 
-func diagonalView(name string) func(*Builder, Args) Value {
+func diagonalView(name string) converter {
 	return func(b *Builder, a Args) Value {
 		x := a.Tensor(name)
 		return diagonalOf(b, x, a.Size("offset"), a.Axis("dim1", x), a.Axis("dim2", x))

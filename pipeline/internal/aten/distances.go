@@ -1,8 +1,7 @@
 package aten
 
 import (
-	"math"
-
+	"torchkiln/internal/fault"
 	"torchkiln/pipeline/internal/build"
 	"torchkiln/pipeline/sym"
 	"torchkiln/pipeline/tensor"
@@ -22,7 +21,8 @@ func cdist(b *Builder, a Args) Value {
 	if p == 2 && (mode.Is(1) || mode.Is(0) && x.Shape[xRows].Max(y.Shape[yRows]).Usual() > 25) {
 		return distancesByProduct(b, x, y)
 	}
-	return lengthOf(b, b.Sub(b.Unsqueeze(x, xRows+1), b.Unsqueeze(y, yRows)), p)
+	differences := b.Sub(b.Unsqueeze(x, xRows+1), b.Unsqueeze(y, yRows))
+	return vectorNorm(b, differences, p, []int{differences.Rank() - 1}, false)
 }
 
 func distancesByProduct(b *Builder, x, y Value) Value {
@@ -32,9 +32,12 @@ func distancesByProduct(b *Builder, x, y Value) Value {
 }
 
 func pdist(b *Builder, a Args) Value {
+	const mostPoints = 1 << 12
 	x := a.Tensor("self")
 	count := x.Static(x.Axis(-2))
-	newPieces(count)
+	if count > mostPoints {
+		fault.Raise("it takes at most %d points, not %d; use torch.cdist", mostPoints, count)
+	}
 	var firsts, seconds []int64
 	for first := range count {
 		for second := first + 1; second < count; second++ {
@@ -42,24 +45,5 @@ func pdist(b *Builder, a Args) Value {
 		}
 	}
 	rows := func(picks []int64) Value { return b.Gather(x, 0, build.Vector(tensor.Int64, picks...)) }
-	return lengthOf(b, b.Sub(rows(firsts), rows(seconds)), a.Float("p"))
-}
-
-// lengthOf returns the p-norm along the last axis.
-func lengthOf(b *Builder, x Value, p float64) Value {
-	last := []int{x.Rank() - 1}
-	switch p {
-	case 0:
-		return b.Sum(b.Cast(b.NotEqual(x, 0), x.DType), last, false)
-	case 1:
-		return b.Sum(b.Abs(x), last, false)
-	case 2:
-		return b.Sqrt(b.Sum(b.Mul(x, x), last, false))
-	case math.Inf(1):
-		return b.Greatest(b.Abs(x), last, false)
-	case math.Inf(-1):
-		return b.Least(b.Abs(x), last, false)
-	default:
-		return b.Pow(b.Sum(b.Pow(b.Abs(x), p), last, false), 1/p)
-	}
+	return vectorNorm(b, b.Sub(rows(firsts), rows(seconds)), a.Float("p"), []int{1}, false)
 }

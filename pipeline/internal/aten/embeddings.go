@@ -35,8 +35,7 @@ func embeddingBag(b *Builder, a Args) []Value {
 	if a.Bool("include_last_offset") {
 		count = count.Plus(-1)
 	}
-	begun := b.LessOrEqual(offsets, b.Unsqueeze(b.Iota(indices.Len()), 1))
-	bag := b.Sub(b.Sum(b.Cast(begun, tensor.Int64), []int{1}, false), 1)
+	bag := b.Sub(countAtMost(b, offsets, b.Iota(indices.Len())), 1)
 	if a.Has("padding_idx") && a.Int("padding_idx") >= 0 {
 		bag = b.Where(b.Equal(indices, a.Int("padding_idx")), -1, bag)
 	}
@@ -50,7 +49,7 @@ func embeddingRenorm(b *Builder, a Args) Value {
 	weight, limit := a.Tensor("self"), a.Float("max_norm")
 	index := countFromStart(b, b.Flatten(a.Tensor("indices")), weight.Shape[sizedAxis(weight, 0)])
 	rows := b.Gather(weight, 0, index)
-	lengths := b.Unsqueeze(lengthOf(b, rows, a.Float("norm_type")), 1)
+	lengths := vectorNorm(b, rows, a.Float("norm_type"), []int{1}, true)
 	return b.Scatter(weight, 0, index, b.Where(b.Greater(lengths, limit), b.Mul(rows, b.Div(limit, b.Add(lengths, 1e-7))), rows))
 }
 

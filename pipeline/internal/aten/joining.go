@@ -17,8 +17,8 @@ func joining(r *registry) {
 	r.op("vstack|row_stack(tensors:list)", stackAtRank(2, 0))
 	r.op("dstack(tensors:list)", stackAtRank(3, 2))
 	r.op("column_stack(tensors:list)", columnStack)
-	r.ops("broadcast_tensors(tensors:list)", func(b *Builder, a Args) []Value { return broadcastAll(b, a.Tensors("tensors")) })
-	r.ops("meshgrid(tensors:list, indexing='ij')", meshgrid)
+	r.views("broadcast_tensors(tensors:list)", func(b *Builder, a Args) []Value { return broadcastAll(b, a.Tensors("tensors")) })
+	r.views("meshgrid(tensors:list, indexing='ij')", meshgrid)
 	r.op("cartesian_prod(tensors:list)", cartesianProduct)
 }
 
@@ -69,7 +69,7 @@ func hstack(b *Builder, a Args) Value {
 	return concatenate(b, xs, min(int64(xs[0].Rank()-1), 1))
 }
 
-func stackAtRank(rank int, dim int64) func(*Builder, Args) Value {
+func stackAtRank(rank int, dim int64) converter {
 	return func(b *Builder, a Args) Value {
 		return concatenate(b, eachTensor(someTensors(a, "tensors"), func(x Value) Value { return withLeastRank(b, x, rank) }), dim)
 	}

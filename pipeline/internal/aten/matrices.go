@@ -67,39 +67,28 @@ func matrixProduct(b *Builder, x, y Value) Value {
 	return b.Sum(terms, []int{terms.Rank() - 2}, false)
 }
 
-func productOf(left, right string) func(*Builder, Args) Value {
+func productOf(left, right string) converter {
 	return func(b *Builder, a Args) Value { return matrixProduct(b, a.Tensor(left), a.Tensor(right)) }
 }
 
-func outerOf(left, right string) func(*Builder, Args) Value {
+func outerOf(left, right string) converter {
 	return func(b *Builder, a Args) Value { return b.Mul(b.Along(a.Tensor(left), 0, 2), a.Tensor(right)) }
 }
 
 // addedToSelf gives beta*self + alpha*term. With a beta of 0, not even NaN in self matters.
-func addedToSelf(term func(*Builder, Args) Value) func(*Builder, Args) Value {
+func addedToSelf(term converter) converter {
 	return func(b *Builder, a Args) Value {
-		y := scaledBy(b, term(b, a), a.Tensor("alpha"))
-		if holdsOnly(a.Tensor("beta"), 0) {
+		x, y := a.Tensor("self"), term(b, a)
+		dtype := build.ResultType(x, y)
+		y, beta := scaled(b, b.Cast(y, dtype), b.Cast(a.Tensor("alpha"), dtype)), b.Cast(a.Tensor("beta"), dtype)
+		if n, known := fixedNumber(beta); known && n == 0 {
 			return y
 		}
-		return b.Add(y, scaledBy(b, a.Tensor("self"), a.Tensor("beta")))
+		return b.Add(y, scaled(b, b.Cast(x, dtype), beta))
 	}
 }
 
-// scaledBy multiplies by a number that takes x's type, unless it is nil or 1.
-func scaledBy(b *Builder, x, factor Value) Value {
-	if factor == nil || holdsOnly(factor, 1) {
-		return x
-	}
-	return b.Mul(x, b.Cast(factor, x.DType))
-}
-
-// holdsOnly reports whether x is known to be one given number.
-func holdsOnly(x Value, number float64) bool {
-	return x.Data() != nil && x.Data().Len() == 1 && tensor.Elements[float64](x.Data())[0] == number
-}
-
-func chainOf(name string) func(*Builder, Args) Value {
+func chainOf(name string) converter {
 	return func(b *Builder, a Args) Value {
 		factors := someTensors(a, name)
 		result := factors[0]

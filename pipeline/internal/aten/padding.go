@@ -18,7 +18,7 @@ func padding(r *registry) {
 }
 
 // padOperator pads in a given mode, or else in the one that an argument names.
-func padOperator(amounts, mode string) func(*Builder, Args) Value {
+func padOperator(amounts, mode string) converter {
 	return func(b *Builder, a Args) Value {
 		var fill any = 0
 		if a.Has("value") {

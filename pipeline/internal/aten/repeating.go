@@ -16,7 +16,7 @@ func repeating(r *registry) {
 	r.op("repeat_interleave(repeats, output_size=None)", repeatedPositions)
 }
 
-func tileBy(name string) func(*Builder, Args) Value {
+func tileBy(name string) converter {
 	return func(b *Builder, a Args) Value {
 		counts := a.Sizes(name)
 		x := withLeadingAxes(b, a.Tensor("self"), len(counts))
@@ -72,8 +72,7 @@ func repeatedPositions(b *Builder, a Args) Value {
 		if !a.Has("output_size") {
 			fault.Raise("its output has a data-dependent size, which TensorRT-RTX cannot build; pass output_size")
 		}
-		passed := b.LessOrEqual(runningTotal(b, repeats), b.Unsqueeze(b.Iota(a.Size("output_size")), 1))
-		return b.Sum(b.Cast(passed, tensor.Int64), []int{1}, false)
+		return countAtMost(b, cumulativeSum(b, repeats, 0), b.Iota(a.Size("output_size")))
 	}
 	const most = 1 << 26
 	var picks []int64
@@ -86,7 +85,7 @@ func repeatedPositions(b *Builder, a Args) Value {
 	return build.Vector(tensor.Int64, picks...)
 }
 
-// runningTotal returns the cumulative sum of a vector of integers or bools.
-func runningTotal(b *Builder, x Value) Value {
-	return b.Emit("CumSum", tensor.Int32, x.Shape, nil, b.Cast(x, tensor.Int32), build.Operand(0))
+// countAtMost says of each of a vector's limits how many of the values do not exceed it.
+func countAtMost(b *Builder, values, limits Value) Value {
+	return b.Sum(b.Cast(b.LessOrEqual(values, b.Unsqueeze(limits, 1)), tensor.Int64), []int{1}, false)
 }

@@ -119,7 +119,8 @@ func dealOut(b *Builder, values Value, axis int, mask Value) Value {
 	if values.Shape[axis].Is(0) {
 		return b.Full(values.DType, nil, 0)
 	}
-	turn := b.Min(b.Max(b.Sub(runningTotal(b, b.Flatten(mask)), 1), 0), values.Shape[axis].Plus(-1))
+	marked := cumulativeSum(b, b.Cast(b.Flatten(mask), tensor.Int32), 0)
+	turn := b.Min(b.Max(b.Sub(marked, 1), 0), values.Shape[axis].Plus(-1))
 	return b.Gather(values, axis, b.Reshape(turn, mask.Shape))
 }
 
@@ -133,7 +134,9 @@ func writeEntries(b *Builder, a Args) Value {
 	x, source := withLeastRank(b, a.Tensor("self"), 1), a.Tensor("source")
 	axis, index := a.Axis("dim", x), b.Flatten(a.Tensor("index"))
 	build.CheckIndex(index, 0, x.Shape[axis])
-	source = scaledBy(b, source, a.Tensor("alpha"))
+	if a.Has("alpha") {
+		source = scaled(b, source, b.Cast(a.Tensor("alpha"), x.DType))
+	}
 	return b.Reshape(writeAlong(b, x, axis, index, source, a.String("reduce"), includesSelf(a)), a.Tensor("self").Shape)
 }
 
@@ -144,7 +147,7 @@ func indexFill(b *Builder, a Args) Value {
 	return b.Reshape(writeAlong(b, x, axis, index, a.Tensor("value"), "", true), a.Tensor("self").Shape)
 }
 
-func scatterFrom(name string) func(*Builder, Args) Value {
+func scatterFrom(name string) converter {
 	return func(b *Builder, a Args) Value {
 		x, index := withLeastRank(b, a.Tensor("self"), 1), withLeastRank(b, a.Tensor("index"), 1)
 		axis, src := a.Axis("dim", x), b.Cast(a.Tensor(name), x.DType)

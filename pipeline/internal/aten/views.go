@@ -7,6 +7,7 @@ import (
 	"torchkiln/internal/fault"
 	"torchkiln/pipeline/internal/build"
 	"torchkiln/pipeline/sym"
+	"torchkiln/pipeline/tensor"
 )
 
 func views(r *registry) {
@@ -33,8 +34,9 @@ func views(r *registry) {
 	r.view("slice(self, dim=0, start=None, end=None, step=1)", Always, slice)
 	r.view("narrow(self, dim, start, length)", Always, narrow)
 	r.view("unfold(self, dimension, size, step)", Always, unfold)
+	r.view("as_strided(self, size, stride, storage_offset=None)", Always, asStrided)
 	for rank, name := range []string{"atleast_1d", "atleast_2d", "atleast_3d"} {
-		r.ops(name+"(tensors:list)", func(b *Builder, a Args) []Value {
+		r.views(name+"(tensors:list)", func(b *Builder, a Args) []Value {
 			return eachTensor(a.Tensors("tensors"), func(x Value) Value { return withLeastRank(b, x, rank+1) })
 		})
 		r.view(name+"(self)", Always, func(b *Builder, a Args) Value { return withLeastRank(b, a.Tensor("self"), rank+1) })
@@ -43,7 +45,7 @@ func views(r *registry) {
 
 func self(_ *Builder, a Args) Value { return a.Tensor("self") }
 
-func reshapeTo(shape string) func(*Builder, Args) Value {
+func reshapeTo(shape string) converter {
 	return func(b *Builder, a Args) Value { return b.Reshape(a.Tensor("self"), a.Sizes(shape)) }
 }
 
@@ -89,7 +91,7 @@ func permute(b *Builder, a Args) Value {
 	return b.Permute(x, a.Axes("dims", x)...)
 }
 
-func transpose(first, second string) func(*Builder, Args) Value {
+func transpose(first, second string) converter {
 	return func(b *Builder, a Args) Value {
 		x := a.Tensor("self")
 		return b.Transpose(x, a.Axis(first, x), a.Axis(second, x))
@@ -173,6 +175,24 @@ func unfold(b *Builder, a Args) Value {
 	count := x.Shape[axis].Sub(size).FloorDiv(step).Plus(1)
 	index := b.Add(b.Unsqueeze(b.Mul(b.Iota(count), step), 1), b.Iota(size))
 	return b.MoveAxis(b.Gather(x, axis, index), axis+1, x.Rank())
+}
+
+// asStrided takes self for the whole of its memory in row-major order, which the caller must know it to be.
+func asStrided(b *Builder, a Args) Value {
+	x, shape, strides := a.Tensor("self"), a.Sizes("size"), a.Sizes("stride")
+	if len(shape) != len(strides) {
+		fault.Raise("size and stride must be equally long")
+	}
+	offset := a.SizeOr("storage_offset", Size{})
+	index, isReshape := b.Cast(offset, tensor.Int64), offset.Is(0) && sym.Product(shape).Equal(x.Len())
+	for axis, size := range shape {
+		isReshape = isReshape && (size.Is(1) || strides[axis].Equal(sym.Product(shape[axis+1:])))
+		index = b.Add(index, b.Along(b.Mul(b.Iota(size), strides[axis]), axis, len(shape)))
+	}
+	if isReshape {
+		return b.Reshape(x, shape)
+	}
+	return b.Gather(b.Flatten(x), 0, index)
 }
 
 // withLeastRank is torch.atleast_1d, 2d or 3d.
