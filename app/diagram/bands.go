@@ -94,7 +94,7 @@ func bandGraph(band [][]*slot) string {
 	text := make([]byte, 0, 1024)
 	number := func(before string, n int) { text = strconv.AppendInt(append(text, before...), int64(n), 10) }
 	number(`digraph{splines=none;nodesep="`, slotGap*1000/72)
-	text = append(text, `e-3";node[shape=box,fixedsize=true,height=0.2,label=""];`...)
+	text = append(text, `e-3";node[shape=box,fixedsize=true,height=0.4,label=" ",fontsize=1,margin=0];`...)
 	first, above := 0, 0 // the numbers of the first slots of this rank and of the one above
 	for r, rank := range band {
 		text = append(text, "{rank=same"...)

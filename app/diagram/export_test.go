@@ -52,7 +52,7 @@ func readSVG(t *testing.T, svg []byte) (texts []string) {
 
 func drawDOT(t *testing.T, dot []byte) []byte {
 	t.Helper()
-	renderer, err := graphviz.NewWithPlugins(t.Context())
+	renderer, err := graphviz.New(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}

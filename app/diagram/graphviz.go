@@ -56,7 +56,7 @@ func centres(ctx context.Context, graph string) ([]float64, error) {
 
 func runDot(ctx context.Context, source string) (plain string, err error) {
 	if engine.dot == nil {
-		if engine.dot, err = graphviz.NewWithPlugins(ctx); err != nil {
+		if engine.dot, err = graphviz.New(ctx); err != nil {
 			return "", err
 		}
 	}

@@ -14,26 +14,31 @@ func (d *Diagram) Layout(ctx context.Context, open Folding) (*Picture, error) {
 	if err := canLayOut(); err != nil {
 		return nil, err
 	}
-	a := arranger{ctx, open, map[*value]int{}}
+	a := &arranger{ctx: ctx, open: open, far: map[*value]int{}}
 	top, err := a.arrange(d.Root, nil, nil)
 	if err != nil {
 		return nil, err
 	}
-	p := &Picture{Bounds: Rect{Max: Point{top.width, top.height}}}
+	p := &Picture{
+		Bounds: Rect{Max: Point{top.width, top.height}},
+		Boxes:  make([]Box, 0, a.boxes), segments: make([]segment, 0, 3*a.boxes), labels: make([]label, 0, a.boxes),
+	}
 	p.add(top, Point{}, 0)
 	return p, nil
 }
 
 type arranger struct {
-	ctx  context.Context
-	open Folding
-	far  map[*value]int
+	ctx   context.Context
+	open  Folding
+	far   map[*value]int
+	boxes int
 }
 
-func (a arranger) arrange(group *Node, entering, leaving []*value) (*level, error) {
+func (a *arranger) arrange(group *Node, entering, leaving []*value) (*level, error) {
 	if err := a.ctx.Err(); err != nil {
 		return nil, err
 	}
+	a.boxes += len(group.Children)
 	l := newLevel(group, entering, leaving, a.open, a.far)
 	for _, rank := range l.ranks {
 		for _, s := range rank {
@@ -80,7 +85,7 @@ func measureStub(s *slot) {
 }
 
 // measureClosed sizes a box, and sets the labels of its results side by side below it.
-func (a arranger) measureClosed(s *slot) {
+func (a *arranger) measureClosed(s *slot) {
 	s.box.X, s.box.Y = closedSize(s.node)
 	s.height = s.box.Y
 	for _, v := range s.node.makes {
@@ -112,7 +117,7 @@ func (a arranger) measureClosed(s *slot) {
 }
 
 // measureOpen lays out a child's inside, and leads the child's edges to where they go on in there.
-func (a arranger) measureOpen(s *slot) (err error) {
+func (a *arranger) measureOpen(s *slot) (err error) {
 	var entering, leaving []*value
 	for _, in := range s.in {
 		entering = append(entering, in.value)
@@ -178,7 +183,7 @@ func (l *level) placeDown(group *Node) {
 			height = max(height, s.height)
 		}
 		switch {
-		case i == 0 && height > 0:
+		case i == 0 && (height > 0 || l.bendsUnderTitle()):
 			y = headHeight
 		case i == len(l.ranks)-1:
 			y += framePad/2 + min(sideways/5, mostRoom)
@@ -189,6 +194,13 @@ func (l *level) placeDown(group *Node) {
 		y += height
 	}
 	l.height = y
+}
+
+// bendsUnderTitle reports whether an edge goes from an entry to the left, where the frame has its title.
+func (l *level) bendsUnderTitle() bool {
+	return slices.ContainsFunc(l.ranks[1], func(s *slot) bool {
+		return slices.ContainsFunc(s.in, func(in link) bool { return in.from.border && s.x+in.head < in.from.x-inset })
+	})
 }
 
 // spreadHeads gives each edge into a box its own place on the top, as near to below its source as may be.

@@ -59,7 +59,7 @@ var advances = sync.OnceValue(func() *[2][256]float64 {
 
 // width is the room for a text, with enough to spare for the fonts of the window and of a browser.
 func (f Font) width(text string) float64 {
-	const spare = 1.07
+	const spare = 1.12
 	widths, total := &advances()[0], 0.0
 	if f.Bold {
 		widths = &advances()[1]

@@ -8,29 +8,31 @@ import (
 )
 
 // Search returns the nodes whose name, operator or weight's name has all the words of a query, in any case.
-// Those that are called just that come first.
+// Those that are called just that come first, and then those that have the words between dots.
 func (d *Diagram) Search(query string) []*Node {
 	query = strings.TrimSpace(query)
 	words := strings.Fields(strings.ToLower(query))
-	var exact, others []*Node
+	var exact, whole, others []*Node
 	for node := range d.Root.All() {
 		if len(words) == 0 || node == d.Root || node.Kind == Gate || node.Kind == Block || node.run {
 			continue
 		}
-		text := node.Name + " " + node.Title + " " + node.module
+		text := "." + node.Name + "." + node.Title + "." + node.module + "."
 		if node.Program != nil {
-			text += " " + node.Program.Op
+			text += node.Program.Op + "."
 		}
 		text = strings.ToLower(text)
 		switch {
 		case slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(text, word) }):
 		case strings.EqualFold(node.Name, query) || strings.EqualFold(node.Title, query) || strings.EqualFold(node.module, query):
 			exact = append(exact, node)
-		default:
+		case slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(text, "."+word+".") }):
 			others = append(others, node)
+		default:
+			whole = append(whole, node)
 		}
 	}
-	return append(exact, others...)
+	return slices.Concat(exact, whole, others)
 }
 
 // Named returns the operator, input, output, weight or module of that name, or nil. An operator goes first.
