@@ -106,7 +106,7 @@ func attentionWithWeights(b *Builder, a Args) []Value {
 // flashAttention also returns the logarithm of each softmax's denominator.
 func flashAttention(b *Builder, a Args) []Value {
 	result := dotProductAttention(b, a, a.Tensor("attn_mask"))
-	scores, keys := atLeastFloat32(b, result.scores), []int{result.scores.Axis(-1)}
+	scores, keys := widen(b, result.scores), []int{result.scores.Axis(-1)}
 	peak := b.Greatest(scores, keys, true)
 	logSum := b.Add(peak, b.Log(b.Sum(b.Exp(b.Sub(scores, peak)), keys, true)))
 	if result.blind != nil {

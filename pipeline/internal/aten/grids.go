@@ -36,7 +36,7 @@ func gridSample(b *Builder, a Args) Value {
 		attrs := network.Attrs{"padding_mode": outsideNames[s.outside], "align_corners": int64(a.Float("align_corners"))}
 		return b.Emit("GridSample", x.DType, shape, attrs, x, b.Cast(grid, x.DType))
 	}
-	points := b.Reshape(atLeastFloat32(b, grid), []Size{shape[0], sym.Product(shape[2:]), sym.Const(int64(n))})
+	points := b.Reshape(widen(b, grid), []Size{shape[0], sym.Product(shape[2:]), sym.Const(int64(n))})
 	return b.Reshape(b.Cast(s.sample(b, x, points), x.DType), shape)
 }
 
@@ -104,7 +104,7 @@ func affineGrid(b *Builder, a Args) Value {
 	}
 	column := func(i int) Value {
 		shape := slices.Concat(theta.Shape[:1], slices.Repeat(sym.Consts(1), n), theta.Shape[1:2])
-		return b.Reshape(b.Select(atLeastFloat32(b, theta), 2, sym.Const(int64(i))), shape)
+		return b.Reshape(b.Select(widen(b, theta), 2, sym.Const(int64(i))), shape)
 	}
 	grid := column(n)
 	for i, size := range sizes {

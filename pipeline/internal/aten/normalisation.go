@@ -51,7 +51,7 @@ func nativeBatchNorm(b *Builder, a Args) []Value {
 	if a.Has("running_mean") {
 		return refuseStatisticsUpdate(b, a)
 	}
-	x := atLeastFloat32(b, input)
+	x := widen(b, input)
 	mean, scale := meanAndScale(b, x, slices.Delete(x.AllAxes(), 1, 2), a.Float("eps"))
 	y := scaleChannels(b, b.Mul(b.Sub(x, mean), scale), a.Tensor("weight"), a.Tensor("bias"))
 	return castEach(b, input.DType, y, b.Flatten(mean), b.Flatten(scale))
@@ -108,7 +108,7 @@ func normaliseGroups(b *Builder, a Args, groups int64) []Value {
 	x, eps := withChannels(a.Tensor("input")), a.Float("eps")
 	grouped := b.Reshape(x, []Size{x.Shape[0], sym.Const(groups), x.Shape[1].FloorDiv(sym.Const(groups)).Mul(sym.Product(x.Shape[2:]))})
 	y := b.Reshape(normaliseInstances(b, grouped, nil, nil, eps), x.Shape)
-	mean, scale := meanAndScale(b, atLeastFloat32(b, grouped), []int{2}, eps)
+	mean, scale := meanAndScale(b, widen(b, grouped), []int{2}, eps)
 	return castEach(b, x.DType, scaleChannels(b, y, a.Tensor("weight"), a.Tensor("bias")), b.Squeeze(mean, 2), b.Squeeze(scale, 2))
 }
 
@@ -130,14 +130,14 @@ func normaliseLayer(b *Builder, input Value, first int, weight, bias Value, eps 
 
 func nativeLayerNorm(b *Builder, a Args) []Value {
 	x := a.Tensor("input")
-	mean, scale := meanAndScale(b, atLeastFloat32(b, x), normalisedAxes(a, x), a.Float("eps"))
+	mean, scale := meanAndScale(b, widen(b, x), normalisedAxes(a, x), a.Float("eps"))
 	return castEach(b, x.DType, layerNorm(b, a), mean, scale)
 }
 
 // rmsNorm also returns the reciprocal of the root mean square.
 func rmsNorm(b *Builder, a Args) []Value {
 	input := floatsOnly(a.Tensor("input"))
-	x, eps := atLeastFloat32(b, input), 0x1p-23
+	x, eps := widen(b, input), 0x1p-23
 	if a.Has("eps") {
 		eps = a.Float("eps")
 	} else if x.DType == tensor.Float64 {
@@ -194,9 +194,6 @@ func withChannels(x Value) Value {
 	}
 	return floatsOnly(x)
 }
-
-// atLeastFloat32 gives x the type in which PyTorch computes statistics.
-func atLeastFloat32(b *Builder, x Value) Value { return b.Cast(x, max(x.DType, tensor.Float32)) }
 
 func castEach(b *Builder, dtype tensor.DType, xs ...Value) []Value {
 	for i, x := range xs {

@@ -89,7 +89,7 @@ func (how interpolation) resize(b *Builder, a Args, x Value, n int, factors []fl
 	}
 	y := x
 	if how.native != "nearest" {
-		y = atLeastFloat32(b, x)
+		y = widen(b, x)
 	}
 	for _, s := range stretches {
 		y = how.compose(b, y, s)
