@@ -71,6 +71,14 @@ func (t *Tracer) Append(list *List, item any) {
 	}
 }
 
+// Stack returns a list's tensors as the rows of one.
+func (t *Tracer) Stack(list *List) *Tensor {
+	if rows, ok := list.Get().(Rows); ok {
+		return rows.Stacked
+	}
+	return t.Do("stack", list)
+}
+
 // Find returns the position of a key among a dict's pairs, or -1.
 func (t *Tracer) Find(dict *Dict, key any) int {
 	if _, isText := key.(string); !isText && !IsLiteral(key) {
@@ -143,4 +151,19 @@ func Describe(v any) string {
 	default:
 		return "an object"
 	}
+}
+
+// Pick returns the tensor or number at an index that is known only when the engine runs.
+func (t *Tracer) Pick(items []any, index any) any {
+	if len(items) > 0 && NumberType(items[0]) != tensor.Unknown {
+		return t.Item(t.Do("select", t.Do("tensor", items, NumberType(items[0])), int64(0), index))
+	}
+	if len(items) == 0 || len(tensorsIn(items)) != len(items) {
+		fault.Raise("only a list of tensors or numbers can be indexed by a value that is not known until the engine runs")
+	}
+	picked := t.Do("select", t.Do("stack", items), int64(0), index)
+	for _, item := range items {
+		picked.base.mayBe(item.(*Tensor).base)
+	}
+	return picked
 }

@@ -180,3 +180,7 @@ func viewStrides(shape, strides, newShape []sym.Expr) []sym.Expr {
 	}
 	return result
 }
+
+// IsContiguous is Tensor.is_contiguous. A model asks in order to choose between equal ways, so where the layout is
+// not known, the answer that makes it copy serves.
+func (*Tracer) IsContiguous(x *Tensor) any { return x.layout.packed }

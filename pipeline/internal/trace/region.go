@@ -1,6 +1,7 @@
 package trace
 
 import (
+	"torchkiln/internal/fault"
 	"torchkiln/pipeline/internal/build"
 	"torchkiln/pipeline/program"
 )
@@ -89,4 +90,15 @@ func (r *region) isWithin(outer *region) bool {
 		r = r.parent
 	}
 	return r != nil
+}
+
+// Always runs work, which must add no nodes, as if before the model began: no branch or loop undoes it.
+func (t *Tracer) Always(work func()) {
+	outer, clock := t.region, t.clock
+	t.region, t.clock = newRegion(nil, 0), 0
+	defer func() { t.region, t.clock = outer, clock }()
+	work()
+	if len(t.region.block.Nodes) > 0 {
+		fault.Raise("the model computes tensors while it is being loaded, in __setstate__; freeze or trace it first")
+	}
 }

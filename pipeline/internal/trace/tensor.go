@@ -197,3 +197,14 @@ func (t *Tracer) becomeView(x, result *Tensor) *Tensor {
 	*x = *result
 	return x
 }
+
+// Overwrite gives the first tensor of each pair the value that the second has now, all at once.
+func (t *Tracer) Overwrite(pairs [][2]*Tensor) {
+	values := make([]*Tensor, len(pairs))
+	for i, pair := range pairs {
+		values[i] = t.newTensor(t.read(pair[1]), layout{})
+	}
+	for i, pair := range pairs {
+		t.store(pair[0], values[i])
+	}
+}

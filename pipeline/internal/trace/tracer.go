@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"strings"
 
 	"torchkiln/internal/fault"
@@ -157,3 +158,10 @@ func newValue(name string, built *build.Value) *value {
 	}
 	return result
 }
+
+// IsPyTorchSource reports whether a source file is PyTorch's own, and so says less than the line that called it.
+func IsPyTorchSource(file string) bool {
+	return pyTorchSource.MatchString(strings.ReplaceAll(file, `\`, "/"))
+}
+
+var pyTorchSource = regexp.MustCompile(`(^|/)torch/(nn|jit|fx|_[a-z_]+|functional|autograd|export|utils)[/.]|^<`)

@@ -1,0 +1,282 @@
+package torchscript
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"torchkiln/internal/fault"
+	"torchkiln/pipeline/internal/aten"
+	"torchkiln/pipeline/internal/trace"
+	"torchkiln/pipeline/program"
+)
+
+// maxSteps bounds the blocks and statements that one run evaluates, so that an endless loop is refused.
+const maxSteps = 1_000_000
+
+type interpreter struct {
+	t       *trace.Tracer
+	model   *Model
+	frame   *frame
+	loaded  map[any]any
+	touched []touched
+	wrapped map[*trace.Tensor]bool // the constants that may stand for Python numbers
+	steps   int
+}
+
+type frame struct {
+	file      *sourceFile
+	variables map[name]*trace.Cell
+	place     program.Place // where the call came from, or the module that was called
+	depth     int
+	result    any
+}
+
+// A global is a dotted name that is not the model's own, such as torch.add.
+type global string
+
+// Run traces forward on arguments by name, and returns its result. Those left out have their defaults.
+func (m *Model) Run(t *trace.Tracer, arguments []aten.Keyword) any {
+	in := &interpreter{t: t, model: m, frame: &frame{}, loaded: map[any]any{}, wrapped: map[*trace.Tensor]bool{}}
+	for i, argument := range arguments {
+		param := m.Params[slices.IndexFunc(m.Params, func(p Param) bool { return p.Name == argument.Name })]
+		arguments[i].Value = in.conform(argument.Value, param.Declared)
+	}
+	result := in.invoke(m.forward(), []any{in.load(m.root)}, arguments)
+	in.reportState()
+	return result
+}
+
+// conform converts an argument as a call from Python would.
+func (in *interpreter) conform(value any, declared string) any {
+	tuple, isTuple := value.(trace.Tuple)
+	if c, ok := in.model.definition(declared).(*class); ok && isTuple {
+		return in.construct(c, tuple.Items)
+	}
+	if n, ok := value.(int64); ok && (declared == "float" || declared == "Optional[float]") {
+		return float64(n)
+	}
+	if isTuple && strings.HasPrefix(declared, "List[") {
+		return in.t.NewList(tuple.Items)
+	}
+	return value
+}
+
+func (in *interpreter) invoke(f *function, args []any, keywords []aten.Keyword) any {
+	caller := in.frame
+	if caller.depth > maxNesting {
+		fault.Raise("the model's calls are nested more than %d deep", maxNesting)
+	}
+	if len(args) > len(f.params) {
+		fault.Raise("%s takes %d arguments but is given %d", f.name, len(f.params), len(args))
+	}
+	callee := &frame{file: f.file, variables: map[name]*trace.Cell{}, place: in.t.Place, depth: caller.depth + 1}
+	if len(args) > 0 {
+		if module, ok := args[0].(*object); ok && module.class.base == "Module" {
+			callee.place.Module = module.path
+		}
+	}
+	in.frame = callee
+	defer func() { in.frame = caller }()
+	in.run(f.body, func() {
+		for i, param := range f.params {
+			in.assign(param.name, in.argument(param, args[min(i, len(args)):], keywords))
+		}
+	})
+	return callee.result
+}
+
+func (in *interpreter) argument(param parameter, rest []any, keywords []aten.Keyword) any {
+	if len(rest) > 0 {
+		return rest[0]
+	}
+	if i := slices.IndexFunc(keywords, func(k aten.Keyword) bool { return k.Name == string(param.name) }); i >= 0 {
+		return keywords[i].Value
+	}
+	if !param.optional {
+		fault.Raise("the argument %s is missing", param.name)
+	}
+	return in.evaluate(param.fallback)
+}
+
+// run gives a block's variables new cells, lets begin assign some, and executes the block.
+func (in *interpreter) run(b *block, begin func()) {
+	if in.steps += 1 + len(b.statements); in.steps > maxSteps {
+		fault.Raise("the model runs more than %d statements, which is the limit; does a loop never end?", maxSteps)
+	}
+	in.t.Poll()
+	for _, local := range b.locals {
+		in.frame.variables[local] = in.t.NewCell(trace.Uninitialized{})
+	}
+	if begin != nil {
+		begin()
+	}
+	for _, s := range b.statements {
+		in.execute(s)
+	}
+}
+
+func (in *interpreter) execute(s statement) {
+	switch s := s.(type) {
+	case nil:
+	case assignment:
+		in.assign(s.target, in.evaluate(s.value))
+	case branch:
+		condition := in.evaluate(s.condition)
+		in.moveTo(s.offset)
+		in.t.If(condition, func() { in.run(s.yes, nil) }, func() { in.run(s.no, nil) })
+	case forLoop:
+		count := in.evaluate(s.count)
+		in.moveTo(s.offset)
+		in.t.For(count, func(index any) { in.run(s.body, func() { in.assign(s.index, index) }) })
+	case whileLoop:
+		in.t.While(func() any {
+			defer in.moveTo(s.offset)
+			return in.evaluate(s.condition)
+		}, func() { in.run(s.body, nil) })
+	case with:
+		manager := in.evaluate(s.manager)
+		entered := in.apply(in.attribute(manager, "__enter__"), nil, nil)
+		if s.target != nil {
+			in.assign(s.target, entered)
+		}
+		in.run(s.body, nil)
+		in.apply(in.attribute(manager, "__exit__"), []any{nil, nil, nil}, nil)
+	case returned:
+		in.frame.result = in.evaluate(s.value)
+	default:
+		in.evaluate(s)
+	}
+}
+
+// moveTo tells the tracer which of the user's lines an offset in the current function came from.
+func (in *interpreter) moveTo(offset int) {
+	in.t.Place = in.frame.place
+	if found := in.frame.file.markAt(offset); found.file != "" {
+		in.t.Place.File, in.t.Place.Line = found.file, found.line
+	}
+}
+
+func (in *interpreter) assign(target expression, value any) {
+	switch target := target.(type) {
+	case name:
+		in.t.Set(in.frame.variables[target], value)
+	case attribute:
+		in.t.Set(in.evaluate(target.of).(*object).cell(in, target.name), value)
+	case subscript:
+		in.builtin("aten._set_item", []any{in.evaluate(target.of), in.evaluate(target.index), value}, nil)
+	case tupleDisplay:
+		for i, item := range in.unpack(value, len(target)) {
+			in.assign(target[i], item)
+		}
+	default:
+		fault.Raise("the code assigns to something that is no variable")
+	}
+}
+
+func (in *interpreter) unpack(value any, count int) []any {
+	if _, isVoid := value.(trace.Uninitialized); isVoid || trace.IsUnknown(value) {
+		return slices.Repeat([]any{value}, count)
+	}
+	items := in.t.Items(value)
+	if len(items) != count {
+		fault.Raise("the model unpacks %d values where there are %d; check the inputs' shapes", count, len(items))
+	}
+	return items
+}
+
+func (in *interpreter) evaluate(e expression) any {
+	switch e := e.(type) {
+	case none:
+		return nil
+	case name:
+		if variable := in.frame.variables[e]; variable != nil {
+			return variable.Get()
+		}
+		return global(e)
+	case attribute:
+		return in.attribute(in.evaluate(e.of), e.name)
+	case subscript:
+		return in.builtin("aten.__getitem__", []any{in.evaluate(e.of), in.evaluate(e.index)}, nil)
+	case tupleDisplay:
+		return trace.Tuple{Items: each(e, in.evaluate)}
+	case listDisplay:
+		return in.t.NewList(each(e, in.evaluate))
+	case dictDisplay:
+		dict := in.t.NewDict()
+		for _, pair := range e {
+			in.t.Put(dict, in.evaluate(pair[0]), in.evaluate(pair[1]))
+		}
+		return dict
+	case call:
+		return in.call(e)
+	default:
+		return e
+	}
+}
+
+// global resolves a dotted name as far as it goes.
+func (in *interpreter) global(path global) any {
+	if number, ok := strings.CutPrefix(string(path), "CONSTANTS.c"); ok {
+		constant := in.load(in.model.constants[fault.Must(strconv.Atoi(number))])
+		if x, ok := constant.(*trace.Tensor); ok && len(x.Shape) == 0 && x.DType == aten.NumberType(x.DType) {
+			in.wrapped[x] = true
+		}
+		return constant
+	}
+	if defined := in.model.definition(string(path)); defined != nil {
+		return defined
+	}
+	return path
+}
+
+func (in *interpreter) call(c call) any {
+	callee := in.evaluate(c.callee)
+	switch callee {
+	case global("annotate"), global("unchecked_cast"):
+		return in.evaluate(c.args[1])
+	case global("uninitialized"):
+		return trace.Uninitialized{}
+	case global("isinstance"):
+		return in.isInstance(in.evaluate(c.args[0]), c.args[1])
+	}
+	args, keywords := each(c.args, in.evaluate), make([]aten.Keyword, len(c.keywords))
+	for i, k := range c.keywords {
+		keywords[i] = aten.Keyword{Name: k.name, Value: in.evaluate(k.value)}
+	}
+	in.moveTo(c.offset)
+	return in.apply(callee, args, keywords)
+}
+
+func (in *interpreter) apply(callee any, args []any, keywords []aten.Keyword) any {
+	switch callee := callee.(type) {
+	case *function:
+		return in.invoke(callee, args, keywords)
+	case method:
+		return in.invoke(callee.function, slices.Concat([]any{callee.self}, args), keywords)
+	case builtinMethod:
+		return in.builtin("aten."+callee.name, slices.Concat([]any{callee.self}, args), keywords)
+	case *class:
+		return in.construct(callee, args)
+	case global:
+		return in.builtin(callee.operator(), args, keywords)
+	}
+	fault.Raise("the model calls %s, which is no function", trace.Describe(callee))
+	return nil
+}
+
+// operator turns torch.add and ops.aten.add into aten.add.
+func (g global) operator() string {
+	if rest, ok := strings.CutPrefix(string(g), "torch."); ok {
+		return "aten." + rest
+	}
+	return strings.TrimPrefix(string(g), "ops.")
+}
+
+func each[T any](items []T, f func(T) any) []any {
+	values := make([]any, len(items))
+	for i, item := range items {
+		values[i] = f(item)
+	}
+	return values
+}

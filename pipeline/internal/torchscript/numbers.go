@@ -1,0 +1,114 @@
+package torchscript
+
+import (
+	"strings"
+
+	"torchkiln/pipeline/internal/aten"
+	"torchkiln/pipeline/internal/trace"
+	"torchkiln/pipeline/tensor"
+)
+
+// numberFunctions is Python's arithmetic, which the converters do as they do it for tensors.
+var numberFunctions = func() map[string]primitive {
+	functions := map[string]primitive{
+		"floordiv": computed("floor_divide"), "min": computed("minimum"), "max": computed("maximum"),
+		"__and__": computed("bitwise_and"), "__or__": computed("bitwise_or"), "__xor__": computed("bitwise_xor"),
+		"__lshift__": computed("bitwise_left_shift"), "__rshift__": computed("bitwise_right_shift"),
+		"fabs": onFloats("abs"), "pow": onFloats("pow"), "round": onFloats("round"), "fmod": onFloats("fmod"),
+		"degrees": computed("rad2deg"), "radians": computed("deg2rad"),
+		"floor": rounded("floor"), "ceil": rounded("ceil"), "log": logarithm,
+		"__range_length": rangeLength,
+		"__derive_index": func(t *trace.Tracer, args []any) any {
+			return t.Compute("add", args[1], t.Compute("mul", args[0], args[2]))
+		},
+		"divmod": func(t *trace.Tracer, args []any) any {
+			return trace.Tuple{Items: []any{t.Compute("floor_divide", args...), t.Compute("remainder", args...)}}
+		},
+	}
+	for name := range strings.FieldsSeq("add sub mul div remainder neg abs eq ne lt le gt ge sqrt exp expm1 log10 log1p " +
+		"sin cos tan asin acos atan atan2 sinh cosh tanh erf isnan isinf isfinite copysign") {
+		functions[name] = computed(name)
+	}
+	return functions
+}()
+
+func computed(name string) primitive {
+	return func(t *trace.Tracer, args []any) any { return t.Compute(name, args...) }
+}
+
+// onFloats is for the functions that TorchScript gives a float even for integers.
+func onFloats(name string) primitive {
+	return func(t *trace.Tracer, args []any) any {
+		args[0] = t.Convert(args[0], tensor.Float64)
+		return t.Compute(name, args...)
+	}
+}
+
+func rounded(name string) primitive {
+	return func(t *trace.Tracer, args []any) any { return t.Convert(t.Compute(name, args...), tensor.Int64) }
+}
+
+// logarithm takes a number and perhaps a base.
+func logarithm(t *trace.Tracer, args []any) any {
+	if len(args) == 1 {
+		return t.Compute("log", args[0])
+	}
+	return t.Compute("div", t.Compute("log", args[0]), t.Compute("log", args[1]))
+}
+
+// rangeLength takes (start, end, step). Rounding up is rounding the negative down.
+func rangeLength(t *trace.Tracer, args []any) any {
+	backwards := t.Compute("floor_divide", t.Compute("sub", args[0], args[1]), args[2])
+	return t.Compute("maximum", t.Compute("neg", backwards), int64(0))
+}
+
+// tensorQueries is what a model asks of a tensor to get a Python value.
+var tensorQueries = map[string]primitive{
+	"size": size, "sym_size": size, "shape": size,
+	"len":   onTensor(func(t *trace.Tracer, x *trace.Tensor) any { return t.Size(x, 0) }),
+	"dim":   onTensor(func(_ *trace.Tracer, x *trace.Tensor) any { return int64(len(x.Shape)) }),
+	"numel": onTensor((*trace.Tracer).Len),
+	"item":  onTensor((*trace.Tracer).Item), "ScalarImplicit": onTensor((*trace.Tracer).Item),
+	"tolist":            onTensor(toList),
+	"dtype":             onTensor(func(_ *trace.Tracer, x *trace.Tensor) any { return aten.ScalarType(x.DType) }),
+	"element_size":      onTensor(func(_ *trace.Tracer, x *trace.Tensor) any { return x.DType.Size() }),
+	"is_floating_point": onTensor(func(_ *trace.Tracer, x *trace.Tensor) any { return x.DType.IsFloat() }),
+	"is_nonzero":        conversion(tensor.Bool),
+	"is_contiguous":     onTensor((*trace.Tracer).IsContiguous),
+	"_shape_as_tensor":  func(t *trace.Tracer, args []any) any { return t.Do("tensor", size(t, args), tensor.Int64) },
+	"equal": func(t *trace.Tracer, args []any) any {
+		return t.Choose(equal(t, size(t, args[:1]), size(t, args[1:])),
+			func() any { return t.Item(t.Do("all", t.Do("eq", args...))) }, func() any { return false })
+	},
+	"requires_grad_": first, "is_cpu": constant(true), "layout": constant(int64(0)),
+	"requires_grad": constant(false), "is_cuda": constant(false), "is_nested": constant(false), "is_meta": constant(false),
+	"is_sparse": constant(false), "is_quantized": constant(false), "is_mkldnn": constant(false), "is_complex": constant(false),
+	"is_mps": constant(false), "is_xpu": constant(false),
+}
+
+func onTensor(query func(*trace.Tracer, *trace.Tensor) any) primitive {
+	return func(t *trace.Tracer, args []any) any { return query(t, args[0].(*trace.Tensor)) }
+}
+
+func size(t *trace.Tracer, args []any) any {
+	x := args[0].(*trace.Tensor)
+	if len(args) > 1 {
+		return t.Size(x, known(args[1], "a dimension"))
+	}
+	sizes := make([]any, len(x.Shape))
+	for axis := range sizes {
+		sizes[axis] = t.Size(x, int64(axis))
+	}
+	return t.NewList(sizes)
+}
+
+func toList(t *trace.Tracer, x *trace.Tensor) any {
+	if len(x.Shape) == 0 {
+		return t.Item(x)
+	}
+	var rows []any
+	for i := range known(t.Size(x, 0), "the length of a tensor that becomes a list") {
+		rows = append(rows, toList(t, t.Do("select", x, int64(0), i)))
+	}
+	return t.NewList(rows)
+}
