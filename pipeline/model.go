@@ -2,9 +2,16 @@
 package pipeline
 
 import (
-	"context"
-	"errors"
+	"fmt"
+	"os"
+	"sync"
 
+	"torchkiln/internal/fault"
+	"torchkiln/pipeline/internal/archive"
+	"torchkiln/pipeline/internal/export"
+	"torchkiln/pipeline/internal/onnx"
+	"torchkiln/pipeline/internal/torchscript"
+	"torchkiln/pipeline/internal/trace"
 	"torchkiln/pipeline/network"
 	"torchkiln/pipeline/program"
 	"torchkiln/pipeline/tensor"
@@ -31,6 +38,18 @@ type Model struct {
 	Arguments []Argument
 	// Weights is every parameter, buffer and constant, as the file has it.
 	Weights []Weight
+
+	exported *export.Model
+	script   *torchscript.Model
+	traced   []*trace.Weight // one for each of Weights, unless the file is ONNX
+
+	mutex sync.Mutex
+	files map[string]mappedFile // the model's own, and its external data
+}
+
+type mappedFile struct {
+	storage *tensor.Storage
+	info    os.FileInfo
 }
 
 // Argument is one argument of the model.
@@ -56,39 +75,95 @@ type Weight struct {
 	Supplied bool
 }
 
-// Options is what the user adds to a model, spelled as on the command line.
-type Options struct {
-	Sample      string   // a file of example arguments
-	Inputs      []string // each [NAME=]DIMS[:TYPE]
-	Dims        []string // each NAME=MIN..OPT..MAX
-	Buffers     []string // each NAME=FILE or NAME=GENERATOR[:DIMS[:TYPE]]
-	BufferFiles []string
-}
-
-// Conversion is the outcome of Convert, which goes as far as it can.
-type Conversion struct {
-	// Program is nil for an ONNX file, and where the model could not be evaluated at all.
-	Program *program.Program
-	// Network is nil if any problem is more than a warning.
-	Network *network.Network
-	// Weights is the model's, with those supplied.
-	Weights  []Weight
-	Problems program.Problems
-}
-
 // Open reads a model, whose format it knows by content. The error for a file that is no model says what it is.
-func Open(path string) (*Model, error) { return nil, errors.New("the readers have not landed yet") }
+func Open(path string) (*Model, error) {
+	m := &Model{Path: path, files: map[string]mappedFile{}}
+	whole, err := m.mapFile(path)
+	if err != nil {
+		return nil, err
+	}
+	m.Size = int64(len(whole.Bytes))
+	if err := fault.Catch(func() { m.read(whole) }); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	for _, weight := range m.traced {
+		m.Weights = append(m.Weights, Weight{Kind: weight.Kind, Name: weight.Name, DType: weight.DType, Shape: weight.Shape, Data: weight.Data})
+	}
+	return m, nil
+}
 
-// Convert evaluates the model for the given options.
-func (m *Model) Convert(ctx context.Context, options Options) *Conversion { return &Conversion{} }
+func (m *Model) read(whole *tensor.Storage) {
+	isZip := archive.Sniff(whole.Bytes)
+	if !isZip && onnx.Sniff(whole.Bytes) {
+		m.describeONNX(m.readONNX(nil))
+		return
+	}
+	if isZip {
+		if file := fault.Must(archive.Open(whole)); export.Recognise(file) {
+			m.describeExport(fault.Must(export.Read(file)))
+			return
+		} else if torchscript.Recognise(file) {
+			m.describeScript(fault.Must(torchscript.Read(file)))
+			return
+		}
+	}
+	fault.Check(notAModel(whole))
+}
+
+func (m *Model) describeExport(exported *export.Model) {
+	m.Format, m.Producer, m.exported, m.traced = TorchExport, exported.Producer, exported, exported.Weights
+	for _, input := range exported.Inputs {
+		m.Arguments = append(m.Arguments, Argument{Name: input.Name, Type: input.Type})
+	}
+}
+
+func (m *Model) describeScript(script *torchscript.Model) {
+	m.Format, m.script, m.traced = TorchScript, script, script.Weights
+	for _, param := range script.Params {
+		m.Arguments = append(m.Arguments, Argument{Name: param.Name, Declared: param.Declared, Optional: param.Optional})
+	}
+}
+
+func (m *Model) describeONNX(file *onnx.Model) {
+	m.Format, m.Producer = ONNX, file.Producer
+	for _, input := range file.Network.Inputs {
+		m.Arguments = append(m.Arguments, Argument{Name: input.Name, Type: program.Type{DType: input.DType, Shape: input.Shape}})
+	}
+	for _, weight := range file.Weights {
+		if data := weight.Data; data != nil {
+			m.Weights = append(m.Weights, Weight{Kind: program.Parameter, Name: weight.Name, DType: data.DType, Shape: data.Shape, Data: data})
+		}
+	}
+}
+
+func (m *Model) readONNX(bind func([]*network.Value)) *onnx.Model {
+	return fault.Must(onnx.Read(onnx.Source{File: fault.Must(m.mapFile(m.Path)), Map: m.mapFile, Bind: bind}))
+}
+
+// mapFile maps each file once, and remembers what it was like.
+func (m *Model) mapFile(path string) (*tensor.Storage, error) {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	if _, seen := m.files[path]; !seen {
+		info, _ := os.Stat(path) // Map reports a file that is not there
+		storage, err := archive.Map(path)
+		if err != nil {
+			return nil, err
+		}
+		m.files[path] = mappedFile{storage, info}
+	}
+	return m.files[path].storage, nil
+}
 
 // Unchanged returns an error if the model's file has been changed or replaced since it was opened.
-func (m *Model) Unchanged() error { return nil }
-
-// CheckInput, CheckDim and CheckBuffer return the error in the spelling of one entry of Options.
-func CheckInput(text string) error  { return nil }
-func CheckDim(text string) error    { return nil }
-func CheckBuffer(text string) error { return nil }
-
-// ReadSample returns the tensors of a sample file for this conversion, in the order of its network's inputs.
-func (c *Conversion) ReadSample(path string) ([]*tensor.Tensor, error) { return nil, nil }
+func (m *Model) Unchanged() error {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	for path, file := range m.files {
+		now, err := os.Stat(file.storage.Path)
+		if err != nil || !os.SameFile(now, file.info) || now.Size() != file.info.Size() || !now.ModTime().Equal(file.info.ModTime()) {
+			return fmt.Errorf("%s has been changed, replaced or removed since it was opened; open it again", path)
+		}
+	}
+	return nil
+}

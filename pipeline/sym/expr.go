@@ -179,16 +179,21 @@ func (e Expr) Source() Source {
 	return source
 }
 
-// Eval returns the expression's value for given values of its symbols.
-func (e Expr) Eval(valueOf func(*Symbol) int64) int64 {
+// Substitute replaces each symbol by an expression.
+func (e Expr) Substitute(valueOf func(*Symbol) Expr) Expr {
 	switch op, a, b := e.Split(); op {
 	case OpConst:
-		return e.constant
+		return e
 	case OpSymbol:
 		return valueOf(e.terms[0].factors[0].symbol)
 	default:
-		return operations[op](Const(a.Eval(valueOf)), Const(b.Eval(valueOf))).constant
+		return operations[op](a.Substitute(valueOf), b.Substitute(valueOf))
 	}
+}
+
+// Eval returns the expression's value for given values of its symbols.
+func (e Expr) Eval(valueOf func(*Symbol) int64) int64 {
+	return e.Substitute(func(s *Symbol) Expr { return Const(valueOf(s)) }).constant
 }
 
 // Usual returns the expression's value when every symbol has its usual one.

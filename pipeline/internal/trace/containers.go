@@ -125,6 +125,14 @@ func Identical(a, b any) bool {
 	}
 }
 
+// Key spells a dict's key for use in a name.
+func Key(key any) string {
+	if text, ok := key.(string); ok {
+		return text
+	}
+	return Describe(key)
+}
+
 // Describe names a value for a message.
 func Describe(v any) string {
 	switch v := v.(type) {

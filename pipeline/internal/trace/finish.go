@@ -49,7 +49,7 @@ func (t *Tracer) leaves(v any, key string, depth int) []*output {
 			if tuple, ok := v.(Tuple); ok && tuple.Fields != nil {
 				name = tuple.Fields[i]
 			} else if _, ok := v.(*Dict); ok {
-				name, item = fmt.Sprint(item.(Tuple).Items[0]), item.(Tuple).Items[1]
+				name, item = Key(item.(Tuple).Items[0]), item.(Tuple).Items[1]
 			} else if key != "" {
 				name = fmt.Sprint(i)
 			}

@@ -1,0 +1,210 @@
+package pipeline
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"torchkiln/internal/fault"
+	"torchkiln/pipeline/internal/aten"
+	"torchkiln/pipeline/internal/pickle"
+	"torchkiln/pipeline/internal/tensorfile"
+	"torchkiln/pipeline/internal/trace"
+	"torchkiln/pipeline/program"
+	"torchkiln/pipeline/tensor"
+)
+
+// A sample may hold maxLeaves values, nested maxDepth deep.
+const (
+	maxLeaves = 100_000
+	maxDepth  = 32
+)
+
+// ReadSample returns the tensors of a sample file for this conversion, in the order of its network's inputs.
+// For the path "" it returns the example that a .pt2 file keeps, and nil if there is none that fits.
+func (c *Conversion) ReadSample(path string) (tensors []*tensor.Tensor, err error) {
+	if path != "" {
+		if err := fault.Catch(func() { tensors = c.fitSample(fault.Must(tensorfile.Load(path))) }); err != nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
+	} else if c.model.exported != nil {
+		_ = fault.Catch(func() { tensors = c.fitSample(fault.Must(c.model.exported.Example())) }) // it is only a courtesy
+	}
+	return tensors, nil
+}
+
+func (c *Conversion) fitSample(saved any) []*tensor.Tensor {
+	var state []*tensor.Tensor
+	for i := 0; c.Program != nil && i < len(c.Program.Inputs); i++ {
+		if input := c.Program.Inputs[i]; input.Changed {
+			state = append(state, input.Data)
+		}
+	}
+	inputs := c.Network.Inputs
+	names := make([]string, len(inputs)-len(state))
+	for i := range names {
+		names[i] = inputs[i].Name
+	}
+	tensors := append(pickLeaves(saved, names), state...)
+	for i, input := range inputs {
+		checkFits(input.Name, tensors[i], program.Type{DType: input.DType, Shape: input.Shape})
+		tensors[i] = castExactly(tensors[i], input.DType)
+	}
+	return tensors
+}
+
+// checkFits raises unless a sample's tensor has a shape that an input allows.
+func checkFits(name string, sample *tensor.Tensor, input program.Type) {
+	fits := len(sample.Shape) == len(input.Shape)
+	for axis := 0; fits && axis < len(input.Shape); axis++ {
+		low, high := input.Shape[axis].Bounds()
+		fits = low <= sample.Shape[axis] && sample.Shape[axis] <= high
+	}
+	if !fits {
+		fault.Raise("the sample for %s has the shape %v, which is outside the input's %s", name, sample.Shape, input)
+	}
+}
+
+// A leaf is one tensor among the arguments, named after its argument and its place in that.
+type leaf struct {
+	name string
+	data *tensor.Tensor
+}
+
+// A sampleWalk rebuilds a saved value for the tracer, with visit's result for each tensor.
+type sampleWalk struct {
+	visit   func(leaf) any
+	visited int
+}
+
+func (w *sampleWalk) walk(saved any, name string, depth int) any {
+	if w.visited++; w.visited > maxLeaves || depth > maxDepth {
+		fault.Raise("the sample holds more than %d values, or nests them more than %d deep", maxLeaves, maxDepth)
+	}
+	below := func(item, key any) any {
+		return w.walk(item, strings.TrimPrefix(fmt.Sprintf("%s_%s", name, trace.Key(key)), "_"), depth+1)
+	}
+	switch saved := unwrapObject(saved).(type) {
+	case nil, bool, int64, float64, string:
+		return saved
+	case *pickle.Tensor:
+		data, err := tensorfile.Values(saved)
+		if err != nil {
+			fault.Raise("the sample's tensor %s cannot be used: %w", name, err)
+		}
+		return w.visit(leaf{name, data})
+	case *pickle.Dict:
+		var pairs trace.Tuple
+		for i, key := range saved.Keys {
+			pairs.Items = append(pairs.Items, trace.Tuple{Items: []any{key, below(saved.Values[i], key)}})
+		}
+		return &trace.Dict{Cell: trace.Lasting(pairs)}
+	case pickle.Tuple, *pickle.List:
+		var rebuilt trace.Tuple
+		items, _ := pickle.Items(saved)
+		for i, item := range items {
+			rebuilt.Items = append(rebuilt.Items, below(item, int64(i)))
+		}
+		if _, isList := saved.(*pickle.List); isList {
+			return &trace.List{Cell: trace.Lasting(rebuilt)}
+		}
+		return rebuilt
+	}
+	fault.Raise("the sample's %s is none of a tensor, number, string, list, tuple or dict", name)
+	return nil
+}
+
+// unwrapObject sees a named tuple as a tuple, and a subclass of dict, such as a tokenizer's output, as a dict.
+func unwrapObject(saved any) any {
+	object, ok := saved.(*pickle.Object)
+	if !ok {
+		return saved
+	}
+	if state, ok := object.State.(*pickle.Dict); ok {
+		if data, ok := state.Get("data").(*pickle.Dict); ok {
+			return data
+		}
+		return state
+	}
+	if object.State == nil && slices.ContainsFunc(object.Args, func(arg any) bool { _, ok := arg.(*pickle.Tensor); return ok }) {
+		return object.Args
+	}
+	return saved
+}
+
+func leavesOf(saved any, name string) []leaf {
+	var leaves []leaf
+	(&sampleWalk{visit: func(l leaf) any { leaves = append(leaves, l); return nil }}).walk(saved, name, 0)
+	return leaves
+}
+
+// unnamed is how numpy.savez calls the arrays that it is given by position.
+var unnamed = regexp.MustCompile(`^arr_\d+$`)
+
+// pickLeaves returns a sample's tensors for inputs with the given names: by name where it names them, else in order.
+func pickLeaves(saved any, names []string) []*tensor.Tensor {
+	leaves, tensors := leavesOf(saved, ""), make([]*tensor.Tensor, len(names))
+	var found []string
+	for _, l := range leaves {
+		found = append(found, l.name)
+	}
+	_, isKeyed := unwrapObject(saved).(*pickle.Dict)
+	for i, name := range names {
+		at := i
+		if isKeyed && len(leaves) > 0 && !unnamed.MatchString(found[0]) {
+			at = slices.IndexFunc(found, func(key string) bool {
+				return key == name || strings.HasSuffix(name, "_"+key) && !slices.Contains(found, name)
+			})
+		}
+		if at < 0 || len(leaves) != len(names) {
+			fault.Raise("the sample has the tensors %s, but the model takes %s", some(found), some(names))
+		}
+		tensors[i] = leaves[at].data
+	}
+	return tensors
+}
+
+// sampleArguments matches a sample to the parameters of a TorchScript model.
+func (m *Model) sampleArguments(saved any) []aten.Keyword {
+	positional, isSequence := pickle.Items(saved)
+	_, isList := saved.(*pickle.List)
+	dict, isDict := unwrapObject(saved).(*pickle.Dict)
+	takes := func(kind string) bool {
+		return len(m.Arguments) > 0 && strings.HasPrefix(m.Arguments[0].Declared, kind)
+	}
+	var arguments []aten.Keyword
+	switch {
+	case isDict && len(dict.Keys) > 0 && unnamed.MatchString(trace.Key(dict.Keys[0])):
+		positional = dict.Values
+	case isDict && (!takes("Dict[") || dict.Get(m.Arguments[0].Name) != nil):
+		for i, key := range dict.Keys {
+			arguments = append(arguments, aten.Keyword{Name: m.Arguments[m.findArgument(trace.Key(key))].Name, Value: dict.Values[i]})
+		}
+	case !isSequence || isList && takes("List["):
+		positional = []any{saved}
+	}
+	if len(positional) > len(m.Arguments) {
+		fault.Raise("the sample has %d arguments, but forward takes only %s", len(positional), some(m.argumentNames()))
+	}
+	for i, value := range positional {
+		arguments = append(arguments, aten.Keyword{Name: m.Arguments[i].Name, Value: value})
+	}
+	return arguments
+}
+
+func (m *Model) argumentNames() []string {
+	names := make([]string, len(m.Arguments))
+	for i, argument := range m.Arguments {
+		names[i] = argument.Name
+	}
+	return names
+}
+
+func (m *Model) findArgument(name string) int {
+	at := slices.Index(m.argumentNames(), name)
+	if at < 0 {
+		fault.Raise("the model has no argument %s; it takes %s", name, some(m.argumentNames()))
+	}
+	return at
+}
