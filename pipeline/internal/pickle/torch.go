@@ -36,7 +36,11 @@ func (m *machine) storage(id Tuple) any {
 }
 
 func (m *machine) call() {
-	args := m.pop().(Tuple)
+	last := m.pop()
+	args, isTuple := last.(Tuple)
+	if !isTuple { // TorchScript writes an enum's value bare
+		args = Tuple{last}
+	}
 	name, _ := m.pop().(Global)
 	m.push(construct(name, args))
 }

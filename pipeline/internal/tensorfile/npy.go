@@ -29,6 +29,7 @@ func readNPY(whole *tensor.Storage) *pickle.Tensor {
 		fault.Raise("%v: %w", err, archive.ErrDamaged)
 	}
 	header := file.Header.Descr
+	header.Type = strings.Trim(header.Type, `'"`)
 	dtype := tensor.DType(max(slices.Index(npyCodes, strings.TrimLeft(header.Type, "<>|=")), 0))
 	if dtype == tensor.Unknown {
 		fault.Raise("NumPy's type %q is none that TensorRT has; convert the array with astype", header.Type)
