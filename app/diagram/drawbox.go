@@ -48,10 +48,10 @@ func (d drawing) frame(b *Box) {
 	if b.Node.Kind != Module {
 		stroke = familyHues[control]
 	}
-	switch {
-	case b.Node == d.Selected:
+	switch b.Node {
+	case d.Selected:
 		stroke, width = d.Accent, 2*width
-	case b.Node == d.Hovered:
+	case d.Hovered:
 		stroke = d.muted
 	}
 	d.Rect(b.Rect, corner+3, d.ground(b.depth+1), stroke, width)

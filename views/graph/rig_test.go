@@ -102,11 +102,11 @@ func (r *rig) text(content string) *canvas.Text {
 // at returns the middle of a text on the board.
 func (r *rig) at(content string) fyne.Position {
 	r.Helper()
-	text := r.text(content)
-	if text == nil {
-		r.Fatalf("the board does not say %q", content)
+	if text := r.text(content); text != nil {
+		return text.Position().AddXY(text.Size().Width/2, text.Size().Height/2)
 	}
-	return text.Position().AddXY(text.Size().Width/2, text.Size().Height/2)
+	r.Fatalf("the board does not say %q", content)
+	return fyne.Position{}
 }
 
 func (r *rig) tap(at fyne.Position) { test.TapAt(r.board, at) }
