@@ -138,8 +138,8 @@ func hardShrink(b *Builder, a Args) Value {
 }
 
 func softShrink(b *Builder, a Args) Value {
-	x, limit := a.Tensor("self"), a.Tensor("lambd")
-	return b.Sub(x, clamp(b, x, b.Neg(limit), limit))
+	x, limit := a.Tensor("self"), a.Float("lambd")
+	return b.Sub(x, clampBetween(b, x, -limit, limit))
 }
 
 func threshold(b *Builder, a Args) Value {

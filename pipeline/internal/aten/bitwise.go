@@ -1,6 +1,8 @@
 package aten
 
 import (
+	"slices"
+
 	"torchkiln/internal/fault"
 	"torchkiln/pipeline/internal/build"
 	"torchkiln/pipeline/tensor"
@@ -26,12 +28,12 @@ func wholeType(operands ...any) tensor.DType {
 }
 
 // powersOfTwo returns the values of the first count bits of an int64.
-func powersOfTwo(count int64) Value {
+func powersOfTwo(count int64) []int64 {
 	powers := make([]int64, count)
 	for i := range powers {
 		powers[i] = 1 << i
 	}
-	return build.Vector(tensor.Int64, powers...)
+	return powers
 }
 
 // onBits applies a logical operator to every pair of bits.
@@ -43,11 +45,15 @@ func onBits(logical operator) func(*Builder, Value, Value) Value {
 		}
 		x, y = b.Cast(b.Cast(x, dtype), tensor.Int64), b.Cast(b.Cast(y, dtype), tensor.Int64)
 		count := min(8*dtype.Size(), 63)
-		powers := powersOfTwo(count)
-		bitsOf := func(x Value) Value { return b.Mod(b.FloorDiv(b.Unsqueeze(x, x.Rank()), powers), 2) }
-		terms := b.Where(logical(b, bitsOf(x), bitsOf(y)), powers, 0)
-		sign := b.Where(logical(b, b.Less(x, 0), b.Less(y, 0)), int64(-1)<<count, 0)
-		return b.Cast(b.Add(b.Sum(terms, []int{terms.Rank() - 1}, false), sign), dtype)
+		result := b.Where(logical(b, b.Less(x, 0), b.Less(y, 0)), int64(-1)<<count, 0)
+		// ONNX Runtime sums integers as float64, which holds 32 bits at a time exactly.
+		for word := range slices.Chunk(powersOfTwo(count), 32) {
+			powers := build.Vector(tensor.Int64, word...)
+			bitsOf := func(x Value) Value { return b.Mod(b.FloorDiv(b.Unsqueeze(x, x.Rank()), powers), 2) }
+			terms := b.Where(logical(b, bitsOf(x), bitsOf(y)), powers, 0)
+			result = b.Add(result, b.Sum(terms, []int{terms.Rank() - 1}, false))
+		}
+		return b.Cast(result, dtype)
 	}
 }
 
@@ -55,7 +61,7 @@ func onBits(logical operator) func(*Builder, Value, Value) Value {
 func shiftFactor(b *Builder, distance Value, limit int64) (factor, isOutside Value) {
 	distance = b.Cast(distance, tensor.Int64)
 	isOutside = b.Or(b.Less(distance, 0), b.GreaterOrEqual(distance, limit))
-	return b.Gather(powersOfTwo(limit), 0, b.Where(isOutside, 0, distance)), isOutside
+	return b.Gather(build.Vector(tensor.Int64, powersOfTwo(limit)...), 0, b.Where(isOutside, 0, distance)), isOutside
 }
 
 func shiftLeft(b *Builder, x, distance Value) Value {

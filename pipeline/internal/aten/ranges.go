@@ -55,19 +55,20 @@ func rangeLength(b *Builder, start, end, step Value) Size {
 
 func linspace(b *Builder, a Args) Value {
 	dtype := a.DType("dtype", tensor.Float32)
-	return b.Cast(evenSteps(b, b.Cast(a.Tensor("start"), dtype), b.Cast(a.Tensor("end"), dtype), a.Size("steps")), dtype)
+	return b.Cast(evenSteps(b, a, dtype), dtype)
 }
 
 func logspace(b *Builder, a Args) Value {
-	exponents := evenSteps(b, b.Cast(a.Tensor("start"), tensor.Float64), b.Cast(a.Tensor("end"), tensor.Float64), a.Size("steps"))
-	return b.Cast(b.Pow(a.Tensor("base"), exponents), a.DType("dtype", tensor.Float32))
+	dtype := a.DType("dtype", tensor.Float32)
+	return b.Cast(b.Pow(a.Tensor("base"), evenSteps(b, a, dtype)), dtype)
 }
 
-// evenSteps returns float64 values from start to end. Like PyTorch it counts each from the nearer end, in a step
-// that is rounded to float32 if they are.
-func evenSteps(b *Builder, start, end Value, count Size) Value {
+// evenSteps returns float64 values between two ends of the given type. Like PyTorch it counts each from the nearer
+// end, in a step that is rounded to float32 if they are.
+func evenSteps(b *Builder, a Args, dtype tensor.DType) Value {
+	start, end, count := b.Cast(a.Tensor("start"), dtype), b.Cast(a.Tensor("end"), dtype), a.Size("steps")
 	rounded := tensor.Float64
-	if start.DType == tensor.Float32 {
+	if dtype == tensor.Float32 {
 		rounded = tensor.Float32
 	}
 	last, positions := count.Plus(-1), b.Iota(count)
