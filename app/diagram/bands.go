@@ -1,6 +1,7 @@
 package diagram
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -10,7 +11,8 @@ import (
 )
 
 const (
-	slotGap = 18
+	slotGap   = 18
+	mostDrift = 150
 	// A band ends at the first rank with one slot, or else at a narrow rank once it has bandSlots, or else at
 	// any once it has twice as many. That bounds the time of a call to Graphviz, which cannot be interrupted.
 	bandSlots  = 150
@@ -26,10 +28,17 @@ func placeAcross(ctx context.Context, ranks [][]*slot) error {
 	for len(ranks) > 0 && len(ranks[len(ranks)-1]) == 0 {
 		ranks = ranks[:len(ranks)-1]
 	}
+	var axis *slot
 	for start := 0; start == 0 && len(ranks) > 0 || start < len(ranks)-1; {
 		end := bandEnd(ranks, start)
 		if err := placeBand(ctx, ranks[start:end+1], start > 0); err != nil {
 			return err
+		}
+		// Blocks that each end a little to one side would lead ever further from the first.
+		if last := ranks[end]; len(last) == 1 && last[0].node != nil {
+			if axis = cmp.Or(axis, last[0]); math.Abs(last[0].x-axis.x) > mostDrift {
+				last[0].x = axis.x
+			}
 		}
 		start = max(end, 1)
 	}

@@ -74,17 +74,21 @@ func finish(nodes []*Node) *Diagram {
 	return &Diagram{Root: root}
 }
 
-// summarize hashes the structure of all nodes, and finds the repeated ones.
+// summarize hashes the structure of all nodes, and gathers those that are better seen as one.
 func summarize(n *Node, seed maphash.Seed) {
 	if n.Kind != Module {
 		n.structure = maphash.String(seed, n.Title)
 	}
+	if n.Kind == Operator {
+		n.operators = 1
+	}
 	for _, child := range n.Children {
 		summarize(child, seed)
+		n.operators += child.operators
 		n.structure = maphash.Comparable(seed, [2]uint64{n.structure, child.structure})
 	}
 	if len(n.Children) > 1 {
-		n.Children = gatherRepeats(n.Children)
+		n.Children = gatherRepeats(gatherAsides(n))
 	}
 }
 
@@ -96,7 +100,7 @@ func number(n *Node, count *int, keys map[string]int) {
 	if keys[n.key]++; keys[n.key] > 1 {
 		n.key = strconv.Itoa(keys[n.key]) + n.key
 	}
-	if n.Kind == Operator {
+	if n.operators = 0; n.Kind == Operator {
 		n.operators, n.families[n.family] = 1, 1
 	}
 	for _, inner := range slices.Concat(n.Weights, n.Children) {

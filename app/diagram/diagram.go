@@ -20,7 +20,7 @@ const (
 	Parameter
 	Buffer
 	Constant
-	Module // one call of a module, or a run of repeated ones
+	Module // one call of a module, or a row of modules or operators that folds as one
 	Block  // one side of a branch
 	Gate   // where values enter or leave a branch or a loop
 )
@@ -60,6 +60,7 @@ type Node struct {
 	// The node is number ordinal, from 1, of so many alike siblings. A run holds nothing but alike modules.
 	ordinal, alike int
 	run            bool
+	aside          bool // a row of operators that is no module
 }
 
 // value is a tensor that passes between nodes.

@@ -1,6 +1,7 @@
 package diagram
 
 import (
+	"fmt"
 	"image/color"
 	"slices"
 	"strings"
@@ -58,6 +59,20 @@ func TestModuleCalledTwiceAppearsTwice(t *testing.T) {
 	d, open := FromProgram(s.Return(x)), Folding{}
 	open.Set(d.Named("outer.shared"), true)
 	equal(t, "outline", outline(d.Root, open), "x outer.shared[cos sin] neg outer.shared neg output_0")
+}
+
+func TestRowOfOperatorsBesideModulesFolds(t *testing.T) {
+	for blocks, want := range map[int]string{1: "x cos sin sin sin sin sin sin sin a0 output_0", 3: "x cos … sin a0 a1 a2 output_0"} {
+		s := sketch.New()
+		x := s.Call("", "cos", s.Input(program.UserInput, "x"))
+		for range longAside - 1 {
+			x = s.Call("", "sin", x)
+		}
+		for i := range blocks * longAside {
+			x = s.Call(fmt.Sprint("a", i/longAside), "neg", x)
+		}
+		equal(t, "outline", outline(FromProgram(s.Return(x)).Root, nil), want)
+	}
 }
 
 func TestRepeatsAreMarked(t *testing.T) {

@@ -66,6 +66,9 @@ func (d drawing) box(b *Box) {
 	if (n.family == terminal || n.Kind == Gate) && len(n.Weights) == 0 {
 		radius = headHeight / 2
 	}
+	if (n.alike > 1 || n.run) && d.Zoom >= titleZoom {
+		d.Rect(Rect{b.Min.Add(Point{4, -3}), b.Max.Add(Point{4, -3})}, radius, d.card, mix(d.Background, hue, 0.6), d.hairline(1))
+	}
 	if d.Selected != nil && (n.Contains(d.Selected) || n.Program != nil && n.Program == d.Selected.Program && !d.Selected.Foldable()) {
 		width := d.hairline(1)
 		if n == d.Selected {
@@ -87,9 +90,6 @@ func (d drawing) box(b *Box) {
 		stroke, width = alarm, 2*width
 	} else if d.Hovered != nil && n.Contains(d.Hovered) {
 		stroke = d.text
-	}
-	if n.alike > 1 || n.run {
-		d.Rect(Rect{b.Min.Add(Point{4, -3}), b.Max.Add(Point{4, -3})}, radius, fill, mix(d.Background, hue, 0.6), d.hairline(1))
 	}
 	d.Rect(b.Rect, radius, fill, stroke, width)
 	d.head(b, text)

@@ -24,14 +24,18 @@ func (f Folding) SetAll(n *Node, open bool) {
 	}
 }
 
-// Reveal unfolds whatever hides a node, and reports whether anything did.
-func (f Folding) Reveal(n *Node) (changed bool) {
+// Hides reports whether a node lies in a folded one.
+func (f Folding) Hides(n *Node) bool {
+	return n.Parent != nil && (n.Parent.Foldable() && !f[n.Parent.key] || f.Hides(n.Parent))
+}
+
+// Reveal unfolds whatever hides a node.
+func (f Folding) Reveal(n *Node) {
 	for above := n.Parent; above != nil; above = above.Parent {
-		if above.Foldable() && !f[above.key] {
-			f[above.key], changed = true, true
+		if above.Foldable() {
+			f[above.key] = true
 		}
 	}
-	return changed
 }
 
 // Unfolded returns the folding that hides nothing.
@@ -54,7 +58,7 @@ func (d *Diagram) Overview() Folding {
 			if node.operators > 0 {
 				boxes++
 			}
-			if node.Foldable() && !node.run && node.ordinal <= 1 {
+			if node.Foldable() && !node.run && !node.aside && node.ordinal <= 1 {
 				candidates[node] = true
 			}
 		}

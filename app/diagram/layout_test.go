@@ -132,6 +132,23 @@ func TestRepeatedBlocksAreLaidOutOnce(t *testing.T) {
 	}
 }
 
+func TestBlocksDoNotDriftSideways(t *testing.T) {
+	width := func(blocks int) float64 {
+		s := sketch.New()
+		x := s.Input(program.UserInput, "x")
+		for i := range blocks {
+			m := fmt.Sprint("block", i)
+			wide := s.Call(m, "an_operator_with_a_long_name", x)
+			x = s.Call(m, "add", s.Call(m, "neg", wide), s.Call(m, "neg", wide), s.Call(m, "neg", s.Call(m, "zeros")), s.Call(m, "ones"))
+		}
+		d := FromProgram(s.Return(x))
+		return layOut(t, d, d.Unfolded()).Bounds.Size().X
+	}
+	if few, many := width(2), width(20); many > few+300 {
+		t.Errorf("20 blocks are %.0f wide, and 2 are %.0f", many, few)
+	}
+}
+
 func TestLayoutIsCancelled(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()

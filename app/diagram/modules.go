@@ -6,9 +6,6 @@ import (
 	"unicode"
 )
 
-// longRun is the number of alike modules in a row from which all but the first fold into one box.
-const longRun = 25
-
 // item is a node and the dotted path of its module.
 type item struct {
 	node   *Node
@@ -81,40 +78,11 @@ func titleIn(module, path string) string {
 	if module == "" {
 		return path
 	}
-	title := path[len(module)+1:]
-	if title != "" && unicode.IsDigit(rune(title[0])) {
-		return lastPart(module) + "." + title
+	start := len(module) + 1
+	for start > 0 && start < len(path) && unicode.IsDigit(rune(path[start])) {
+		start = strings.LastIndexByte(path[:start-1], '.') + 1
 	}
-	return title
+	return path[start:]
 }
 
 func lastPart(name string) string { return name[strings.LastIndexAny(name, "./")+1:] }
-
-// gatherRepeats marks the modules that have the structure of a sibling, and folds long runs of them.
-func gatherRepeats(siblings []*Node) []*Node {
-	counts := map[uint64]int{}
-	for _, node := range siblings {
-		if node.Kind == Module {
-			counts[node.structure]++
-			node.ordinal = counts[node.structure]
-		}
-	}
-	var nodes []*Node
-	for len(siblings) > 0 {
-		first, count := siblings[0], 0
-		for count < len(siblings) && siblings[count].Kind == Module && siblings[count].structure == first.structure {
-			siblings[count].alike = counts[first.structure]
-			count++
-		}
-		nodes = append(nodes, first)
-		if count < longRun {
-			siblings = siblings[1:]
-			continue
-		}
-		rest := siblings[1:count]
-		from, to := rest[0], rest[len(rest)-1]
-		nodes = append(nodes, &Node{Kind: Module, Name: from.Name + " … " + to.Name, Title: from.Title + " … " + to.Title, Children: rest, run: true})
-		siblings = siblings[count:]
-	}
-	return nodes
-}

@@ -14,7 +14,7 @@ func (d *Diagram) Search(query string) []*Node {
 	words := strings.Fields(strings.ToLower(query))
 	var exact, whole, others []*Node
 	for node := range d.Root.All() {
-		if len(words) == 0 || node == d.Root || node.Kind == Gate || node.Kind == Block || node.run {
+		if len(words) == 0 || node == d.Root || node.Kind == Gate || node.Kind == Block || node.run || node.aside {
 			continue
 		}
 		text := "." + node.Name + "." + node.Title + "." + node.module + "."

@@ -3,6 +3,7 @@ package diagram
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"strconv"
 	"strings"
 	"unicode"
@@ -111,7 +112,8 @@ func (n *Node) Caption() string {
 func (n *Node) contents() string {
 	text := english.Plural(n.operators, "operator", "")
 	if n.elements > 0 {
-		text += " · " + strings.TrimSpace(humanize.SIWithDigits(float64(n.elements), 1, "")) + " weights"
+		count, prefix := humanize.ComputeSI(float64(n.elements))
+		text += " · " + strings.TrimSpace(humanize.Ftoa(math.Round(10*count)/10)+" "+prefix) + " weights"
 	}
 	return text
 }

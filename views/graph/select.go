@@ -57,7 +57,8 @@ func (v *Viewer) goTo(node *diagram.Node) {
 		return
 	}
 	v.target = node
-	if v.open.Reveal(node) {
+	if v.open.Hides(node) {
+		v.open.Reveal(node)
 		v.layOut()
 	} else if !v.Busy() {
 		v.board.reveal(node)

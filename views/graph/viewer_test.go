@@ -133,7 +133,7 @@ func TestPanAndZoom(t *testing.T) {
 	r.expect(near(r.board.under(at), under), "zoom keeps the point under the mouse")
 	r.expect(r.text("batch_norm").TextSize == 2*size && r.bar.zoom.Text == "200%", "text is set larger, not stretched")
 
-	test.TapAt(r.board.minimap, fyne.NewPos(10, r.board.minimap.Size().Height))
+	test.TapAt(r.board.minimap, r.board.minimap.position(r.board.picture.Bounds.Centre()).AddXY(0, r.board.minimap.Size().Height))
 	r.expect(r.board.minimap.Visible() && r.inView(r.diagram.Named("output_0")), "the minimap's foot leads to the output")
 	r.Fit()
 	r.expect(r.inView(r.diagram.Named("image")) && r.inView(r.diagram.Named("output_0")), "Fit shows all")

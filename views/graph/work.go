@@ -73,8 +73,12 @@ func (v *Viewer) use(d *diagram.Diagram) {
 	if v.open == nil {
 		v.open = d.Overview()
 	}
+	selected := d.Counterpart(v.selected)
+	if selected != nil && !v.open.Hides(v.selected) {
+		v.open.Reveal(selected)
+	}
 	v.pane.reset()
-	v.setSelected(d.Counterpart(v.selected))
+	v.setSelected(selected)
 	v.layOut()
 	waiting := v.waiting
 	v.waiting = nil
