@@ -21,7 +21,7 @@ class Norms(nn.Module):
             F.batch_norm(x[:, :, 0, 0], self.mean, self.variance),
             F.batch_norm(x, None, None, channels, training=True),
             F.instance_norm(x, weight=channels, eps=0.2),
-            F.instance_norm(x[:, :, 0], self.mean, self.variance, use_input_stats=False),
+            F.instance_norm(x[:, :, 0], self.mean + 1, self.variance + 1, use_input_stats=False),
             F.group_norm(x, 2, channels, -channels),
             F.layer_norm(x, (5, 6), features, -features),
             F.layer_norm(x, (6,)),

@@ -19,6 +19,7 @@ class Resizes(nn.Module):
             results.append(F.interpolate(x, scale_factor=0.45, mode=mode, antialias=True, align_corners=True))
         return (
             *results,
+            F.interpolate(x, scale_factor=(2.15, 1.1)),
             F.interpolate(x[0], size=4, mode="linear"),
             F.interpolate(x[0], scale_factor=1.5),
             F.interpolate(x[None], size=(3, 4, 5), mode="trilinear"),

@@ -33,13 +33,19 @@ func weightedSum(b *Builder, taken Value, axis int, weights Value) Value {
 	return b.Sum(b.Mul(taken, alongAxis(b, weights, axis, taken.Rank())), []int{axis + 1}, false)
 }
 
-func resizeNearest(offset float64) func(*Builder, Value, stretch) Value {
-	return func(b *Builder, x Value, s stretch) Value {
-		if s.from.Equal(s.to) && s.followsSizes() {
-			return x
-		}
-		return gatherClamped(b, x, s.axis, b.Cast(s.steps(b, offset), tensor.Int64))
+func resizeNearest(b *Builder, x Value, s stretch) Value {
+	index := b.Cast(s.steps(b, 0), tensor.Int64)
+	if len(s.result) == 2 && !s.followsSizes() {
+		// For a small image, PyTorch's CPU kernel ignores a scale factor that leaves a size the same or doubles it.
+		const small = 128
+		isSimple := b.And(b.LessOrEqual(s.result[0].Add(s.result[1]), small), b.Or(b.Equal(s.to, s.from), b.Equal(s.to, s.from.Times(2))))
+		index = b.Where(isSimple, b.TruncDiv(b.Mul(b.Iota(s.to), s.from), s.to), index)
 	}
+	return gatherClamped(b, x, s.axis, index)
+}
+
+func resizeNearestExact(b *Builder, x Value, s stretch) Value {
+	return gatherClamped(b, x, s.axis, b.Cast(s.steps(b, 0.5), tensor.Int64))
 }
 
 func resizeLinear(b *Builder, x Value, s stretch) Value {

@@ -19,10 +19,10 @@ type interpolation struct {
 }
 
 func resampling(r *registry) {
-	nearest, linear := interpolation{resizeNearest(0), "nearest"}, interpolation{resizeLinear, "linear"}
+	nearest, linear := interpolation{resizeNearest, "nearest"}, interpolation{resizeLinear, "linear"}
 	for n := 1; n <= 3; n++ {
 		r.upsample(fmt.Sprintf("upsample_nearest%dd", n), n, "", nearest)
-		r.upsample(fmt.Sprintf("_upsample_nearest_exact%dd", n), n, "", interpolation{resizeNearest(0.5), "nearest"})
+		r.upsample(fmt.Sprintf("_upsample_nearest_exact%dd", n), n, "", interpolation{resizeNearestExact, "nearest"})
 	}
 	const aligned = "align_corners, "
 	r.upsample("upsample_linear1d", 1, aligned, linear)
@@ -61,6 +61,7 @@ type stretch struct {
 	from, to Size
 	factor   float64 // if positive, it places the results, rather than to / from
 	aligned  bool    // the first and last entries keep their places
+	result   []Size  // the sizes of all the result's spatial axes
 }
 
 func (how interpolation) resize(b *Builder, a Args, x Value, n int, factors []float64) Value {
@@ -73,7 +74,7 @@ func (how interpolation) resize(b *Builder, a Args, x Value, n int, factors []fl
 	}
 	stretches, shape := make([]stretch, n), slices.Clone(x.Shape)
 	for i := range stretches {
-		s := stretch{axis: 2 + i, from: x.Shape[2+i], aligned: a.Bool("align_corners")}
+		s := stretch{axis: 2 + i, from: x.Shape[2+i], aligned: a.Bool("align_corners"), result: shape[2:]}
 		if len(factors) > 0 {
 			s.factor = factors[i]
 		}
