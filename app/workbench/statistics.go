@@ -38,7 +38,7 @@ func Measure(ctx context.Context, t *tensor.Tensor) (Statistics, error) {
 		eachFinite(ctx, t, func(value float64) {
 			squares += (value - s.Mean) * (value - s.Mean)
 			bin := histogramBins / 2
-			if s.Max > s.Min { // halved, since the span of float64 values may overflow
+			if s.Max/2 > s.Min/2 { // halved, since the span of float64 values may overflow
 				bin = min(int((value/2-s.Min/2)/(s.Max/2-s.Min/2)*histogramBins), histogramBins-1)
 			}
 			s.Histogram[bin]++

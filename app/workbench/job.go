@@ -1,0 +1,133 @@
+package workbench
+
+import (
+	"slices"
+	"strings"
+
+	"torchkiln/app"
+	"torchkiln/pipeline/program"
+)
+
+// Edit changes the job, and converts the model again if that makes a difference.
+func (w *Workbench) Edit(edit func(*app.Job)) {
+	job := w.Job.Clone()
+	if edit(&job); !job.Equal(w.Job) {
+		w.adopt(job)
+	}
+}
+
+// EditFiles is Edit for a change that names files, which are read again even if their names are the same.
+func (w *Workbench) EditFiles(edit func(*app.Job)) {
+	job := w.Job.Clone()
+	edit(&job)
+	w.reads++
+	w.adopt(job)
+}
+
+func (w *Workbench) adopt(job app.Job) {
+	before := w.Job
+	w.Job = job
+	w.checking.stop()
+	w.Accuracy = Accuracy{}
+	w.surveyIfMoved(before)
+	if w.Model != nil {
+		w.convert(typingPause)
+	}
+	w.changed(Edited | Checked)
+}
+
+// Set gives a flag of the job the values that were typed. After an error the job is as it was.
+func (w *Workbench) Set(flag string, texts ...string) error {
+	job := w.Job.Clone()
+	if err := job.Set(flag, texts...); err != nil {
+		return err
+	}
+	// A choice may clash with another until that is changed too, so the conversion reports it instead.
+	if described, _ := app.LookupFlag(flag); described.Choices == nil && w.Job.Validate() == nil {
+		if err := job.Validate(); err != nil {
+			return err
+		}
+	}
+	w.Edit(func(present *app.Job) { *present = job })
+	return nil
+}
+
+// Entry returns the VALUE of NAME=VALUE in a list of the job, or "".
+func Entry(list []string, name string) string {
+	for _, entry := range slices.Backward(list) {
+		if value, ok := strings.CutPrefix(entry, name+"="); ok {
+			return value
+		}
+	}
+	return ""
+}
+
+// withEntry returns a list in which name has a value, or none if that is empty.
+func withEntry(list []string, name, value string) []string {
+	list = slices.DeleteFunc(slices.Clone(list), func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
+	if value != "" {
+		list = append(list, name+"="+value)
+	}
+	slices.Sort(list) // so that undoing an edit gives an equal job
+	return list
+}
+
+// Pin keeps a module or a node in FP32, or lets it go.
+func (w *Workbench) Pin(pinned bool, names ...string) {
+	w.Edit(func(job *app.Job) {
+		job.KeepFP32 = slices.DeleteFunc(job.KeepFP32, func(pin string) bool { return slices.Contains(names, pin) })
+		if pinned {
+			job.KeepFP32 = append(job.KeepFP32, names...)
+		}
+	})
+}
+
+type fieldFault struct {
+	topic program.Topic
+	field string
+	err   error
+}
+
+// Flag notes that a field holds text that the job could not take, or with nil that it no longer does. Nothing is
+// built meanwhile, since the engine would not be the one that the form shows.
+func (w *Workbench) Flag(topic program.Topic, field string, err error) {
+	before := len(w.faults)
+	w.faults = slices.DeleteFunc(w.faults, func(f fieldFault) bool { return f.topic == topic && f.field == field })
+	if err != nil {
+		w.faults = append(w.faults, fieldFault{topic, field, err})
+	}
+	if before+len(w.faults) > 0 {
+		w.changed(Advanced)
+	}
+}
+
+// Settings returns FLAG=VALUE for each setting of a job that is not at its default and suits any model.
+func Settings(job app.Job) (settings []string) {
+	for _, flag := range app.Flags() {
+		values := job.Get(flag.Name)
+		if general(flag) && !slices.Equal(values, app.NewJob("").Get(flag.Name)) {
+			for _, value := range values {
+				settings = append(settings, flag.Name+"="+value)
+			}
+		}
+	}
+	return settings
+}
+
+// JobWith returns a job with the given Settings. It leaves out any that it cannot read.
+func JobWith(settings []string) app.Job {
+	job := app.NewJob("")
+	for _, setting := range settings {
+		name, value, _ := strings.Cut(setting, "=")
+		if flag, _ := app.LookupFlag(name); general(flag) {
+			values := []string{value}
+			if flag.Repeats {
+				values = append(job.Get(name), value)
+			}
+			_ = job.Set(name, values...)
+		}
+	}
+	return job
+}
+
+func general(flag app.Flag) bool { return flag.Group == app.BuilderFlags || flag.Name == "precision" }

@@ -1,0 +1,180 @@
+package workbench
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"github.com/dustin/go-humanize/english"
+
+	"torchkiln/pipeline/program"
+	"torchkiln/trt"
+)
+
+// Step is what the user should do next.
+type Step int
+
+// The steps.
+const (
+	Wait Step = iota
+	OpenModel
+	MendBuffers
+	MendInputs
+	MendSettings
+	ReadProblems
+	InstallTensorRT
+	BuildEngine
+	ExportEngine
+	Finished
+)
+
+// StepFor returns the step that mends problems of a topic.
+func StepFor(topic program.Topic) Step {
+	switch topic {
+	case program.AboutBuffers:
+		return MendBuffers
+	case program.AboutInputs:
+		return MendInputs
+	case program.AboutSettings:
+		return MendSettings
+	default:
+		return ReadProblems
+	}
+}
+
+// Next returns the next step, and a sentence about it.
+func (w *Workbench) Next() (Step, string) {
+	b, current := w.Build, w.Build != nil && !w.OutOfDate() && w.Loading == ""
+	switch step, reason := w.buildObstacle(); {
+	case w.saving > 0:
+		return Wait, "Writing the file…"
+	case current && b.Exported != "":
+		return Finished, "Exported to " + b.Exported
+	case current && b.Outcome == Succeeded:
+		return ExportEngine, "The engine is built. Export it to keep it."
+	case reason != "":
+		return step, reason
+	case current && b.Outcome == Failed:
+		return ReadProblems, "The build failed. Problems says why."
+	case current && b.Outcome == Cancelled:
+		return BuildEngine, "The build was cancelled. Build again when you are ready."
+	case b != nil && b.Outcome == Succeeded:
+		return BuildEngine, "The engine is out of date. Build it again."
+	default:
+		return BuildEngine, fmt.Sprintf("Ready to build in %s.", w.Job.Builder.Precision)
+	}
+}
+
+// obstacle returns what keeps the job from having a network.
+func (w *Workbench) obstacle() (Step, string) {
+	switch {
+	case w.Loading != "":
+		return Wait, "Opening " + filepath.Base(w.Loading) + "…"
+	case w.Model == nil:
+		return OpenModel, "Open a model to build an engine."
+	case len(w.faults) > 0:
+		return StepFor(w.faults[0].topic), w.FormBlocked()
+	case w.Converting != nil:
+		return Wait, w.Converting.Task + "…"
+	}
+	stopping, _ := errors.AsType[program.Problems](w.Prepared.Problems.Err())
+	about := func(topic program.Topic) bool {
+		return slices.ContainsFunc(stopping, func(p program.Problem) bool { return p.Topic == topic })
+	}
+	switch {
+	case about(program.AboutBuffers):
+		missing := slices.DeleteFunc(w.Buffers(), func(b Buffer) bool { return b.Origin != Missing || b.Value != "" })
+		if len(missing) == 0 {
+			return MendBuffers, "The values supplied for a buffer do not fit."
+		}
+		return MendBuffers, fmt.Sprintf("Supply %s that the file lacks.", english.Plural(len(missing), "buffer", ""))
+	case about(program.AboutInputs) && w.Job.Sample == "" && len(w.Job.Inputs)+len(w.Job.Dims) == 0:
+		return MendInputs, "Give the shapes of the inputs, or a sample: the file does not record them."
+	case about(program.AboutInputs):
+		return MendInputs, "Mend the inputs: " + stopping[0].String()
+	case len(stopping) > 0 && stopping[0].Topic == program.AboutSettings:
+		return MendSettings, "Mend the settings: " + stopping[0].String()
+	case len(stopping) > 0:
+		return ReadProblems, "The model cannot be converted. Problems says why."
+	default:
+		return BuildEngine, ""
+	}
+}
+
+func (w *Workbench) buildObstacle() (Step, string) {
+	m := w.Machine
+	switch step, reason := w.obstacle(); {
+	case w.Building() && w.Loading == "":
+		return Wait, "Building the engine…"
+	case reason != "":
+		return step, reason
+	case m.Installing != nil:
+		return Wait, m.Installing.Task + "…"
+	case errors.Is(m.Err, trt.ErrNotInstalled):
+		return InstallTensorRT, "No TensorRT was found. Install TensorRT-RTX to build."
+	case m.Err != nil:
+		return MendSettings, "This TensorRT cannot be used: " + m.Err.Error()
+	case m.Capabilities != nil && w.Job.Builder.DLACore >= m.Capabilities.DLACores:
+		return MendSettings, "This machine has no such DLA core. Save the job and build it on a Jetson, or choose the GPU."
+	default:
+		return BuildEngine, ""
+	}
+}
+
+// BuildBlocked says why no build can start now, or is empty.
+func (w *Workbench) BuildBlocked() string {
+	if w.saving > 0 {
+		return "A file is being written."
+	}
+	_, reason := w.buildObstacle()
+	return reason
+}
+
+// FormBlocked names a field whose text the job could not take, or is empty.
+func (w *Workbench) FormBlocked() string {
+	if len(w.faults) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("Mend %s: %v", w.faults[0].field, w.faults[0].err)
+}
+
+// CancelBlocked says why there is nothing to cancel, or is empty.
+func (w *Workbench) CancelBlocked() string {
+	if w.Building() {
+		return ""
+	}
+	return "No build is running."
+}
+
+// NetworkBlocked says why the job has no network to save now, or is empty.
+func (w *Workbench) NetworkBlocked() string {
+	_, reason := w.obstacle()
+	return reason
+}
+
+// ExportBlocked says why there is no engine to export, or is empty.
+func (w *Workbench) ExportBlocked() string {
+	switch {
+	case w.Building():
+		return "The engine can be exported once it is built."
+	case w.Build == nil || w.Build.Engine == nil:
+		return "There is no engine to export yet. Build one first."
+	default:
+		return ""
+	}
+}
+
+// AtStake says what closing the model would lose, or is empty.
+func (w *Workbench) AtStake() string {
+	switch {
+	case w.Building():
+		return "A build is running, and will be cancelled."
+	case w.saving > 0:
+		return "A file is still being written, and may be lost."
+	case w.Build != nil && w.Build.Engine != nil && w.Build.Exported == "":
+		return "The engine has not been exported, and will be lost."
+	default:
+		return ""
+	}
+}

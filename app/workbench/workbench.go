@@ -1,0 +1,157 @@
+// Package workbench is the window's state, and the actions on it: the open model, its job, the conversion, the
+// running build and the engine. It shows nothing.
+//
+// A workbench belongs to one thread. Its methods return at once: slow work goes on in the background, and comes
+// back through the post function. Views read the exported fields and never write them.
+package workbench
+
+import (
+	"context"
+	"slices"
+
+	"torchkiln/app"
+	"torchkiln/pipeline"
+	"torchkiln/pipeline/program"
+	"torchkiln/trt"
+)
+
+// Change is a set of the parts of a workbench that have changed.
+type Change uint
+
+// The changes.
+const (
+	Opened   Change = 1 << iota // another file is open, or the same one afresh
+	Edited                      // the job
+	Prepared                    // the conversion
+	Built                       // a build has started or ended
+	Surveyed                    // the machine
+	Checked                     // the accuracy
+	Advanced                    // some work has got further
+	Anything = ^Change(0)
+)
+
+// Workbench is all that the window shows.
+type Workbench struct {
+	// Path is the open model, engine or blob. Loading is the file that will replace it, if that can be read.
+	Path, Loading string
+	// Description is set instead of Model where the open file is an engine or a blob.
+	Description *trt.Description
+	Model       *pipeline.Model
+	Job         app.Job
+	// Prepared and Summary are those of an earlier job while Converting says how far the present one is.
+	Prepared   *app.Prepared
+	Summary    app.Summary
+	Converting *Progress
+	// Build is the latest build of this model, or nil.
+	Build    *Build
+	Accuracy Accuracy
+	Machine  Machine
+
+	// OnOpened is told of each file that was opened, which may be a job file.
+	OnOpened func(path string)
+	// OnNotice and OnError are told how an action ended.
+	OnNotice func(text string)
+	OnError  func(title string, err error)
+
+	post     func(func())
+	watchers []watcher
+	faults   []fieldFault
+	// reads counts the times that files were read afresh, which may change an engine though the job is the same.
+	reads int
+
+	loading, converting, checking, surveying, installing task
+	saving                                               int
+}
+
+type watcher struct {
+	changes Change
+	notify  func()
+}
+
+// Progress is how far some work is. Share runs from 0 to 1, and stays 0 where it is not known.
+type Progress struct {
+	Task  string
+	Share float64
+}
+
+// New returns an empty workbench, whose first model will get the settings of job. post runs a function on the
+// workbench's thread, in the order of the calls.
+func New(job app.Job, post func(func())) *Workbench {
+	return &Workbench{
+		Job: job, post: post,
+		OnOpened: func(string) {}, OnNotice: func(string) {}, OnError: func(string, error) {},
+	}
+}
+
+// Watch calls notify after each of the given changes.
+func (w *Workbench) Watch(changes Change, notify func()) {
+	w.watchers = append(w.watchers, watcher{changes, notify})
+}
+
+func (w *Workbench) changed(changes Change) {
+	for _, watcher := range w.watchers {
+		if watcher.changes&changes != 0 {
+			watcher.notify()
+		}
+	}
+}
+
+// Problems returns those of the conversion, and those that a build of the same job has added.
+func (w *Workbench) Problems() program.Problems {
+	if w.Prepared == nil {
+		return nil
+	}
+	problems := slices.Clone(w.Prepared.Problems)
+	if w.Build != nil && !w.OutOfDate() {
+		for _, problem := range w.Build.Problems {
+			if !slices.ContainsFunc(problems, func(p program.Problem) bool { return p.String() == problem.String() }) {
+				problems = append(problems, problem)
+			}
+		}
+	}
+	return problems
+}
+
+// Close ends all work, and drops the engine.
+func (w *Workbench) Close() {
+	for _, t := range []*task{&w.loading, &w.converting, &w.checking, &w.surveying, &w.installing} {
+		t.stop()
+	}
+	if w.Build != nil {
+		w.Build.drop()
+		<-w.Build.gone
+	}
+}
+
+// task is background work of which only the latest run counts.
+type task struct{ cancel context.CancelFunc }
+
+func (t *task) stop() {
+	if t.cancel != nil {
+		t.cancel()
+	}
+}
+
+// start stops a task's last run and begins another. What work posts is dropped once it has been stopped.
+func (w *Workbench) start(t *task, work func(ctx context.Context, post func(func()))) {
+	t.stop()
+	ctx, cancel := context.WithCancel(context.Background())
+	t.cancel = cancel
+	go work(ctx, func(apply func()) {
+		w.post(func() {
+			if ctx.Err() == nil {
+				apply()
+			}
+		})
+	})
+}
+
+// follow returns a function that keeps a progress up to date from the background.
+func (w *Workbench) follow(progress *Progress, post func(func())) app.Progress {
+	return func(task string, done, total int) {
+		post(func() {
+			*progress = Progress{task, float64(done) / float64(max(total, 1))}
+			w.changed(Advanced)
+		})
+	}
+}
