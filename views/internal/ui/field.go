@@ -2,15 +2,13 @@ package ui
 
 import (
 	"fyne.io/fyne/v2"
-	"fyne.io/fyne/v2/container"
 	"fyne.io/fyne/v2/widget"
 )
 
-// Entry returns a one-line entry that leaves the mouse wheel to the page around it.
+// Entry returns a one-line entry.
 func Entry(placeholder, text string) *widget.Entry {
 	entry := widget.NewEntry()
 	entry.PlaceHolder, entry.Text = placeholder, text
-	entry.Wrapping, entry.Scroll = fyne.TextWrapOff, container.ScrollNone
 	return entry
 }
 
@@ -39,5 +37,5 @@ func (r Remark) Fault(err error) {
 
 // Setting returns a named control with a remark under it.
 func Setting(name string, control fyne.CanvasObject, remark Remark) *fyne.Container {
-	return container.New(column{gap: -3}, Cells([]float32{0.42, 0.58}, Text(name), Control(control)), remark.Label)
+	return Snug(Cells([]float32{0.42, 0.58}, Text(name), Control(control)), remark.Label)
 }

@@ -18,6 +18,11 @@ func Tight(objects ...fyne.CanvasObject) *fyne.Container {
 	return container.New(column{gap: -8}, objects...)
 }
 
+// Snug stacks a control and the labels that belong to it.
+func Snug(objects ...fyne.CanvasObject) *fyne.Container {
+	return container.New(column{gap: -3}, objects...)
+}
+
 // Fill replaces a container's objects.
 func Fill(parent *fyne.Container, objects ...fyne.CanvasObject) {
 	parent.Objects = objects

@@ -1,0 +1,121 @@
+package views
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"fyne.io/fyne/v2"
+	"fyne.io/fyne/v2/container"
+	"fyne.io/fyne/v2/theme"
+	"fyne.io/fyne/v2/widget"
+	"github.com/dustin/go-humanize/english"
+
+	"torchkiln/app/workbench"
+	"torchkiln/pipeline/precision"
+	"torchkiln/views/internal/ui"
+)
+
+const worstNodes = 8
+
+// accuracyView runs the chosen precision against FP32, and offers the pins that would mend it.
+type accuracyView struct {
+	tab       *container.TabItem
+	w         *window
+	tolerance *widget.Entry
+	run       *ui.Button
+	stop      *widget.Button
+	status    *widget.Label
+	results   *fyne.Container
+}
+
+func newAccuracyView(w *window) *accuracyView {
+	v := &accuracyView{w: w, tolerance: ui.Entry("", "1"), status: ui.Text(""), results: ui.Column()}
+	v.run = ui.NewButton("Check", theme.MediaPlayIcon(), w.footer.explain, v.check)
+	v.stop = widget.NewButtonWithIcon("Stop", theme.MediaStopIcon(), w.bench.StopChecking)
+	v.tolerance.OnChanged = func(string) { v.showStatus() }
+	controls := container.NewHBox(widget.NewLabel("Tolerance"), ui.Wide(56, v.tolerance), widget.NewLabel("%"), v.run, v.stop)
+	top := container.NewBorder(nil, nil, nil, container.NewVBox(controls), v.status)
+	v.tab = container.NewTabItem("Accuracy", ui.Page(ui.Column(top, v.results)))
+	w.bench.Watch(workbench.Anything, v.showStatus)
+	w.bench.Watch(workbench.Checked, v.showResults)
+	return v
+}
+
+func (v *accuracyView) parseTolerance() (share float64, fault string) {
+	number, err := strconv.ParseFloat(strings.TrimSpace(v.tolerance.Text), 64)
+	return number / 100, unless(err == nil && number > 0, "The tolerance must be a number above zero, such as 1 or 0.5.")
+}
+
+func (v *accuracyView) check() {
+	v.w.bottom.Select(v.tab)
+	if tolerance, fault := v.parseTolerance(); fault == "" {
+		v.w.bench.Check(tolerance)
+	}
+}
+
+func (v *accuracyView) showStatus() {
+	a := v.w.bench.Accuracy
+	_, fault := v.parseTolerance()
+	blocked := cmp.Or(fault, v.w.bench.CheckBlocked())
+	v.run.Block(blocked)
+	ui.ShowIf(a.Checking != nil, v.stop)
+	switch {
+	case fault != "":
+		ui.Say(v.status, fault, widget.DangerImportance)
+	case a.Checking != nil:
+		ui.Say(v.status, fmt.Sprintf("%s… %.0f%%", a.Checking.Task, 100*a.Checking.Share), widget.MediumImportance)
+	case a.Err != nil:
+		ui.Say(v.status, a.Err.Error(), widget.DangerImportance)
+	case a.Report != nil:
+		verdict, importance := "within", widget.SuccessImportance
+		if a.Report.Error > a.Tolerance {
+			verdict, importance = "over", widget.DangerImportance
+		}
+		ui.Say(v.status, fmt.Sprintf("The error of %s on %s is %s, which is %s the tolerance.", a.Report.Plan.Precision,
+			english.Plural(a.Report.Samples, "sample", ""), percent(a.Report.Error), verdict), importance)
+	default:
+		offer := fmt.Sprintf("Check runs %s against fp32 on the model's samples, before you build.", v.w.bench.Job.Builder.Precision)
+		ui.Say(v.status, cmp.Or(blocked, offer), widget.LowImportance)
+	}
+}
+
+func (v *accuracyView) showResults() {
+	defer v.tab.Content.Refresh()
+	report := v.w.bench.Accuracy.Report
+	if report == nil {
+		ui.Fill(v.results)
+		return
+	}
+	shares := []float32{0.7, 0.3}
+	var outputs, nodes []fyne.CanvasObject
+	for _, output := range report.Outputs[:min(len(report.Outputs), listLimit)] {
+		outputs = append(outputs, ui.Cells(shares, ui.Line(output.Name), ui.Line(percent(output.Error))))
+	}
+	for _, node := range report.Nodes[:min(len(report.Nodes), worstNodes)] {
+		name := precision.Pin(node.Node)
+		nodes = append(nodes, ui.Cells(shares, ui.Link(name, func() { v.w.viewer.SelectNamed(name) }), ui.Line(percent(node.Error))))
+	}
+	lists := ui.Cells([]float32{0.5, 0.5}, ui.Section("Outputs", outputs...), ui.Section("Where it arises", nodes...))
+	ui.Fill(v.results, v.offer(report), ui.Note(precision.Simulated), lists)
+}
+
+func (v *accuracyView) offer(report *precision.Report) fyne.CanvasObject {
+	if len(report.Pins) == 0 {
+		advice := ui.Text("A few pins would not be enough. Choose a wider precision, or raise the tolerance.")
+		advice.Hidden = report.Error <= v.w.bench.Accuracy.Tolerance
+		return advice
+	}
+	text := fmt.Sprintf("Keeping %s in FP32 brings it to %s.", english.WordSeries(report.Pins, "and"), percent(report.PinnedError))
+	pin := ui.Primary("Pin "+english.Plural(len(report.Pins), "node", ""), nil, func() { v.w.bench.Pin(true, report.Pins...) })
+	return container.NewBorder(nil, nil, nil, container.NewVBox(pin), ui.Text(text))
+}
+
+func percent(share float64) string {
+	if math.IsInf(share, 0) || math.IsNaN(share) {
+		return "infinite"
+	}
+	return strconv.FormatFloat(100*share, 'f', max(0, min(6, 1-int(math.Floor(math.Log10(max(100*share, 1e-9)))))), 64) + "%"
+}

@@ -1,0 +1,108 @@
+package views
+
+import (
+	"fmt"
+	"strings"
+
+	"fyne.io/fyne/v2"
+	"fyne.io/fyne/v2/theme"
+	"fyne.io/fyne/v2/widget"
+
+	"torchkiln/app/workbench"
+	"torchkiln/pipeline/program"
+	"torchkiln/pipeline/tensor"
+	"torchkiln/views/internal/ui"
+)
+
+// bufferForm supplies one buffer: from a file, by a generator, or by editing its values.
+type bufferForm struct {
+	content      *fyne.Container
+	w            *window
+	title        *widget.Label
+	suggestion   *fyne.Container
+	value        *widget.SelectEntry
+	remark       ui.Remark
+	edit, revert *ui.Button
+
+	name   string
+	buffer workbench.Buffer
+}
+
+func newBufferForm(w *window) *bufferForm {
+	f := &bufferForm{w: w, title: ui.Heading(""), suggestion: ui.Column()}
+	f.value = widget.NewSelectEntry([]string{"zeros", "ones", "arange", "fill:1"})
+	f.value.PlaceHolder = "a generator or a file"
+	f.value.OnSubmitted = func(string) { w.buffers.next() }
+	f.remark = ui.NewRemark("zeros, ones, arange or fill:N, with :DIMS:TYPE if needed; or a .npy or .pt file.")
+	choose := widget.NewButtonWithIcon("File…", theme.FolderOpenIcon(), func() {
+		w.chooseFile(fileRequest{title: "Choose a buffer's values", kind: "Tensors", extensions: []string{"npy", "pt", "pth"}}, f.supply)
+	})
+	f.edit = ui.NewButton("Edit values", theme.GridIcon(), w.footer.explain, f.editValues)
+	f.revert = ui.NewButton("Revert", theme.ContentUndoIcon(), w.footer.explain, func() { f.supply("") })
+	f.content = ui.Card(theme.ColorNameSeparator, ui.Column(
+		f.title, f.suggestion, ui.Snug(ui.Control(f.value), f.remark.Label), ui.Row(choose, f.edit, f.revert)))
+	return f
+}
+
+// show turns the form to a buffer, or hides it for nil. Text that is being typed stays.
+func (f *bufferForm) show(buffer *workbench.Buffer) {
+	if ui.ShowIf(buffer != nil, f.content); buffer == nil {
+		f.name = ""
+		return
+	}
+	if buffer.Name != f.name {
+		f.w.bench.Flag(program.AboutBuffers, f.name, nil)
+	}
+	if buffer.Name != f.name || buffer.Value != strings.TrimSpace(f.value.Text) && buffer.Value != f.buffer.Value {
+		f.setText(buffer.Value)
+	}
+	f.name, f.buffer = buffer.Name, *buffer
+	f.title.SetText(f.name)
+	ui.Fill(f.suggestion)
+	if generator := buffer.Suggestion(); generator != "" && buffer.Value == "" {
+		use := ui.Primary("Use "+generator, nil, func() {
+			f.supply(generator)
+			f.w.buffers.next()
+		})
+		ui.Fill(f.suggestion, ui.Snug(ui.Note(fmt.Sprintf("Its name suggests %s. Check that against the model's code.", generator)), ui.Row(use)))
+	}
+	f.edit.Block(unless(buffer.DType != tensor.Unknown, "The file gives no shape or type to edit. Start with a generator, such as zeros:1,8:float32."))
+	f.revert.Block(unless(buffer.Value != "", "This buffer has no value of its own to take back."))
+	f.remark.Fault(f.fault())
+	f.w.buffers.tab.Content.Refresh()
+}
+
+func (f *bufferForm) fault() error {
+	if strings.TrimSpace(f.value.Text) == "" && f.buffer.Origin == workbench.Missing {
+		return nil // the table says so, and the help says what to type
+	}
+	return f.w.bench.Fault(program.AboutBuffers, f.name)
+}
+
+func (f *bufferForm) setText(text string) {
+	f.value.OnChanged = nil
+	f.value.SetText(text)
+	f.value.OnChanged = func(text string) { f.apply(strings.TrimSpace(text)) }
+}
+
+func (f *bufferForm) supply(value string) {
+	f.setText(value)
+	f.apply(value)
+}
+
+func (f *bufferForm) apply(value string) {
+	name := f.name
+	f.w.bench.Flag(program.AboutBuffers, name, f.w.bench.Supply(name, value))
+	f.remark.Fault(f.fault())
+}
+
+func (f *bufferForm) editValues() {
+	name, values := f.name, f.buffer.Data
+	if values == nil { // the user starts from zeros, and sees that
+		values = tensor.Of(f.buffer.DType, nil, []int64{0}).Expand(f.buffer.Shape)
+	}
+	showGrid(f.w, name, values, func(sheet *workbench.Sheet) {
+		f.w.bench.Flag(program.AboutBuffers, name, nil)
+		f.w.bench.SupplySheet(name, sheet)
+	})
+}

@@ -1,0 +1,89 @@
+package views
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"fyne.io/fyne/v2"
+	"fyne.io/fyne/v2/container"
+	"fyne.io/fyne/v2/layout"
+	"fyne.io/fyne/v2/theme"
+	"fyne.io/fyne/v2/widget"
+	"github.com/dustin/go-humanize"
+
+	"torchkiln/app/workbench"
+	"torchkiln/views/internal/ui"
+)
+
+// newHeaderView returns the bar that names the open file, and the TensorRT and GPU in use.
+func newHeaderView(w *window) fyne.CanvasObject {
+	open := ui.DropDown(widget.NewButtonWithIcon("Open", theme.MenuDropDownIcon(), nil), func() []*fyne.MenuItem {
+		line := []*fyne.MenuItem{fyne.NewMenuItemSeparator()}
+		choose := []*fyne.MenuItem{fyne.NewMenuItem("Choose a file…", w.chooseModel)}
+		return slices.Concat(choose, line, recentItems(w), line, []*fyne.MenuItem{submenu("Examples", exampleItems(w)...)})
+	})
+	open.IconPlacement = widget.ButtonIconTrailingText
+	name, facts := ui.Bold(widget.NewLabel("")), ui.Muted(ui.Line(""))
+	machine := ui.Quiet(machineTitle(w.bench.Machine), theme.ComputerIcon(), w.showMachine)
+	bar := container.NewBorder(nil, nil, container.NewHBox(open, name), machine, facts)
+	w.bench.Watch(workbench.Prepared|workbench.Surveyed, func() {
+		if w.bench.Path != "" {
+			name.SetText(fmt.Sprintf("%.40s", filepath.Base(w.bench.Path)))
+		}
+		facts.SetText(headline(w.bench))
+		machine.SetText(machineTitle(w.bench.Machine))
+		bar.Refresh()
+	})
+	return ui.Band(container.New(layout.NewCustomPaddedLayout(7, 4, 8, 8), bar))
+}
+
+var stepTitles = map[workbench.Step]string{
+	workbench.Wait: "working", workbench.OpenModel: "engine", workbench.MendBuffers: "needs buffers",
+	workbench.MendInputs: "needs inputs", workbench.MendSettings: "needs settings", workbench.ReadProblems: "has problems",
+	workbench.InstallTensorRT: "needs TensorRT", workbench.BuildEngine: "ready", workbench.ExportEngine: "built",
+	workbench.Finished: "exported",
+}
+
+// showTitle puts the state into the window's title, so that a long build can be watched from the task bar.
+func showTitle(w *window) {
+	step, _ := w.bench.Next()
+	state := stepTitles[step]
+	if w.bench.Building() {
+		state = "building"
+	} else if step == workbench.BuildEngine && w.bench.Build != nil && w.bench.Build.Outcome == workbench.Cancelled {
+		state = "cancelled"
+	}
+	title := fmt.Sprintf("%s (%s) - %s", filepath.Base(w.bench.Path), state, appName)
+	if w.bench.Path != "" && title != w.Title() {
+		w.SetTitle(title)
+	}
+}
+
+func headline(bench *workbench.Workbench) string {
+	if bench.Prepared == nil {
+		return ""
+	}
+	facts := []string{string(bench.Summary.Format), count(bench.Summary.Parameters) + " parameters"}
+	if nodes := bench.Summary.Nodes; nodes > 0 {
+		facts = append(facts, humanize.Comma(int64(nodes))+" nodes")
+	}
+	return strings.Join(facts, " · ")
+}
+
+// count writes a large number briefly, as in 109.5 M.
+func count(n int64) string { return strings.TrimSpace(humanize.SIWithDigits(float64(n), 1, "")) }
+
+func machineTitle(m workbench.Machine) string {
+	switch can := m.Capabilities; {
+	case m.Err != nil:
+		return "No TensorRT"
+	case can == nil:
+		return "Looking for TensorRT…"
+	case can.GPU == nil:
+		return fmt.Sprintf("%s %s · no GPU", can.Family, can.Version)
+	default:
+		return fmt.Sprintf("%s %s · %s", can.Family, can.Version, can.GPU.Name)
+	}
+}

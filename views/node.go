@@ -1,0 +1,143 @@
+package views
+
+import (
+	"fmt"
+	"slices"
+
+	"fyne.io/fyne/v2"
+	"fyne.io/fyne/v2/container"
+	"fyne.io/fyne/v2/theme"
+	"github.com/dustin/go-humanize"
+
+	"torchkiln/app/diagram"
+	"torchkiln/app/workbench"
+	"torchkiln/pipeline/program"
+	"torchkiln/pipeline/sym"
+	"torchkiln/pipeline/tensor"
+	"torchkiln/views/internal/ui"
+)
+
+// listLimit is the most rows in one section of a panel, where a mask may have thousands of users.
+const listLimit = 40
+
+// nodeView describes the selected node, or the whole model if there is none.
+type nodeView struct {
+	tab     *container.TabItem
+	page    *container.Scroll
+	w       *window
+	content *fyne.Container
+	weight  *weightView
+}
+
+func newNodeView(w *window) *nodeView {
+	v := &nodeView{w: w, content: ui.Column(), weight: newWeightView(w)}
+	v.page = ui.Page(v.content)
+	v.tab = container.NewTabItem("Node", v.page)
+	w.bench.Watch(workbench.Prepared|workbench.Checked, v.show)
+	return v
+}
+
+func (v *nodeView) show() {
+	v.weight.stop()
+	node := v.w.viewer.Selected()
+	switch {
+	case v.w.bench.Prepared == nil:
+		ui.Fill(v.content)
+	case node == nil:
+		ui.Fill(v.content, summary(v.w)...)
+	default:
+		back := ui.Quiet("Model", theme.NavigateBackIcon(), func() { v.w.viewer.Select(nil) })
+		title := container.NewBorder(nil, nil, nil, container.NewVBox(back), ui.Title(node.Title))
+		ui.Fill(v.content, append([]fyne.CanvasObject{title}, v.describe(node)...)...)
+	}
+	v.page.Refresh()
+}
+
+func (v *nodeView) describe(node *diagram.Node) []fyne.CanvasObject {
+	switch {
+	case node.Kind == diagram.Module:
+		return []fyne.CanvasObject{moduleFacts(node), precisionSection(v.w, node)}
+	case node.Kind == diagram.Operator && node.Network != nil:
+		return append(v.networkNode(node.Network), precisionSection(v.w, node))
+	case node.ProgramValue != nil:
+		return v.programValue(node)
+	case node.NetworkValue != nil:
+		return v.networkValue(node)
+	case node.Program != nil:
+		return append(v.programNode(node.Program), precisionSection(v.w, node))
+	default:
+		return nil
+	}
+}
+
+func moduleFacts(module *diagram.Node) fyne.CanvasObject {
+	var operators, values int64
+	counted := map[string]bool{}
+	for node := range module.All() {
+		switch {
+		case node.Kind == diagram.Operator:
+			operators++
+		case node.Kind == diagram.Parameter && !counted[node.Name]:
+			counted[node.Name] = true
+			values += elementCount(node)
+		}
+	}
+	return ui.Tight(
+		ui.Fact("Module", module.Name),
+		ui.Fact("Operators", humanize.Comma(operators)),
+		ui.Fact("Parameters", humanize.Comma(values)),
+		ui.Note("Double-click a module to fold or unfold it."),
+	)
+}
+
+func elementCount(weight *diagram.Node) int64 {
+	if weight.ProgramValue != nil {
+		return sym.Product(weight.ProgramValue.Shape).Usual()
+	}
+	return sym.Product(weight.NetworkValue.Shape).Usual()
+}
+
+// placeFacts says where a node stands in the user's model.
+func (v *nodeView) placeFacts(place program.Place) (rows []fyne.CanvasObject) {
+	if place.Module != "" {
+		rows = append(rows, ui.Named("Module", v.link(place.Module, place.Module)))
+	}
+	if place.File != "" {
+		rows = append(rows, ui.Fact("Source", fmt.Sprintf("%s:%d", place.File, place.Line)))
+	}
+	return rows
+}
+
+// link returns text that selects a node.
+func (v *nodeView) link(text, node string) fyne.CanvasObject {
+	return ui.Link(text, func() { v.w.viewer.SelectNamed(node) })
+}
+
+// usedBy links to the nodes and outputs that use a value.
+func (v *nodeView) usedBy(names []string) (rows []fyne.CanvasObject) {
+	for i, name := range names[:min(len(names), listLimit)] {
+		rows = append(rows, ui.Named(map[bool]string{true: "used by"}[i == 0], v.link(name, name)))
+	}
+	if len(names) > listLimit {
+		rows = append(rows, ui.Named("", ui.Note(fmt.Sprintf("and %d more", len(names)-listLimit))))
+	}
+	return rows
+}
+
+var kindNames = map[diagram.Kind]string{
+	diagram.Input: "input", diagram.Output: "output", diagram.Parameter: "parameter", diagram.Buffer: "buffer",
+	diagram.Constant: "constant",
+}
+
+// valueSections describes an input, an output or a weight. Only a weight has data.
+func (v *nodeView) valueSections(node *diagram.Node, t program.Type, data *tensor.Tensor, links []fyne.CanvasObject) []fyne.CanvasObject {
+	facts := []fyne.CanvasObject{ui.Fact("Name", node.Name), ui.Fact("Kind", kindNames[node.Kind]), ui.Fact("Type", t.String())}
+	sections := []fyne.CanvasObject{ui.Tight(slices.Concat(facts, links)...)}
+	if data != nil {
+		sections = append(sections, v.weight.show(node.Name, data))
+	}
+	if node.Kind == diagram.Buffer {
+		sections = append(sections, ui.Link("Supply other values in Buffers", func() { v.w.showBuffer(node.Name) }))
+	}
+	return sections
+}

@@ -1,0 +1,138 @@
+package views
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"fyne.io/fyne/v2"
+	"fyne.io/fyne/v2/container"
+	"fyne.io/fyne/v2/theme"
+	"fyne.io/fyne/v2/widget"
+
+	"torchkiln/app"
+	"torchkiln/app/workbench"
+	"torchkiln/pipeline/program"
+	"torchkiln/views/internal/ui"
+)
+
+// settingField keeps one flag of the job and its control in step, and shows the flag's help or its fault.
+type settingField struct {
+	content *fyne.Container
+	w       *window
+	flag    app.Flag
+	remark  ui.Remark
+	// display puts values into the control, and shown are those that it has.
+	display func([]string)
+	shown   []string
+	filling bool
+}
+
+func newSettingField(w *window, name string) *settingField {
+	flag, _ := app.LookupFlag(name)
+	f := &settingField{w: w, flag: flag, remark: ui.NewRemark(strings.ToUpper(flag.Help[:1]) + flag.Help[1:] + ".")}
+	w.bench.Watch(workbench.Opened, f.fill)
+	w.bench.Watch(workbench.Edited|workbench.Prepared, func() {
+		if !slices.Equal(f.shown, w.bench.Job.Get(name)) {
+			f.fill()
+		}
+		f.remark.Fault(w.bench.Fault(f.topic(), name))
+	})
+	return f
+}
+
+func (f *settingField) topic() program.Topic {
+	if f.flag.Group == app.ModelFlags {
+		return program.AboutInputs
+	}
+	return program.AboutSettings
+}
+
+func (f *settingField) fill() {
+	f.shown, f.filling = f.w.bench.Job.Get(f.flag.Name), true
+	f.display(f.shown)
+	f.filling = false
+	f.w.bench.Flag(f.topic(), f.flag.Name, nil)
+}
+
+// set passes on what the user has put into the control.
+func (f *settingField) set(texts ...string) {
+	if f.filling {
+		return
+	}
+	// The job spells the values in its own way, which must not replace the text as it is being typed.
+	job := f.w.bench.Job.Clone()
+	_ = job.Set(f.flag.Name, texts...)
+	f.shown = job.Get(f.flag.Name)
+	err := f.w.bench.Set(f.flag.Name, texts...)
+	f.shown = f.w.bench.Job.Get(f.flag.Name)
+	f.w.bench.Flag(f.topic(), f.flag.Name, err)
+	f.remark.Fault(err)
+}
+
+func (f *settingField) entry() *widget.Entry {
+	entry := ui.Entry("", "")
+	f.display = func(values []string) { entry.SetText(strings.Join(values, ", ")) }
+	entry.OnChanged = func(text string) {
+		if f.flag.Repeats {
+			f.set(strings.Fields(strings.ReplaceAll(text, ",", " "))...)
+		} else {
+			f.set(text)
+		}
+	}
+	return entry
+}
+
+// newField returns the control that suits a flag: a switch, a choice or an entry.
+func newField(w *window, name, title string) *settingField {
+	f := newSettingField(w, name)
+	switch {
+	case f.flag.Placeholder == "":
+		check := widget.NewCheck(title, func(on bool) { f.set(strconv.FormatBool(on)) })
+		f.display = func(values []string) { check.SetChecked(values[0] == "true") }
+		f.content = ui.Tight(check, f.remark.Label)
+	case f.flag.Choices != nil:
+		choice := widget.NewSelect(f.flag.Choices, func(text string) { f.set(text) })
+		f.display = func(values []string) { choice.SetSelected(values[0]) }
+		f.content = ui.Setting(title, choice, f.remark)
+	default:
+		f.content = ui.Setting(title, f.entry(), f.remark)
+	}
+	return f
+}
+
+func newPathField(w *window, name, title string, request fileRequest) *settingField {
+	f := newSettingField(w, name)
+	browse := widget.NewButtonWithIcon("", theme.FolderOpenIcon(), func() {
+		w.chooseFile(request, func(path string) { w.bench.EditFiles(func(job *app.Job) { _ = job.Set(name, path) }) })
+	})
+	f.content = ui.Setting(title, container.NewBorder(nil, nil, nil, browse, f.entry()), f.remark)
+	return f
+}
+
+// option is a value of a flag, and its words in a list.
+type option struct{ value, text string }
+
+// newMachineField returns a choice among options that depend on the machine. The job's own value is always one.
+func newMachineField(w *window, name, title, help string, options func(workbench.Machine) []option) *settingField {
+	f := newSettingField(w, name)
+	f.remark = ui.NewRemark(help)
+	var offered []option
+	choice := widget.NewSelect(nil, nil)
+	choice.OnChanged = func(string) { f.set(offered[choice.SelectedIndex()].value) }
+	f.display = func(values []string) {
+		offered, choice.Options = options(w.bench.Machine), nil
+		if !slices.ContainsFunc(offered, func(o option) bool { return o.value == values[0] }) {
+			offered = append(offered, option{values[0], values[0]})
+		}
+		for _, each := range offered {
+			if choice.Options = append(choice.Options, each.text); each.value == values[0] {
+				choice.Selected = each.text
+			}
+		}
+		choice.Refresh()
+	}
+	w.bench.Watch(workbench.Surveyed, f.fill)
+	f.content = ui.Setting(title, choice, f.remark)
+	return f
+}

@@ -1,0 +1,138 @@
+package views
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"fyne.io/fyne/v2"
+	"fyne.io/fyne/v2/container"
+	"fyne.io/fyne/v2/theme"
+	"fyne.io/fyne/v2/widget"
+
+	"torchkiln/app"
+	"torchkiln/app/workbench"
+	"torchkiln/pipeline/program"
+	"torchkiln/trt"
+	"torchkiln/views/internal/ui"
+)
+
+// orinDLACores is how many cores are offered on a machine that has none, so that a job can be made for a Jetson.
+const orinDLACores = 2
+
+// settingsView is the form for precision, DLA and the builder. A setting shows only while it has an effect.
+type settingsView struct {
+	tab     *container.TabItem
+	w       *window
+	general ui.Remark
+	// when has the condition of each field that does not always apply.
+	when map[*settingField]func(app.Job, workbench.Machine) bool
+}
+
+func newSettingsView(w *window) *settingsView {
+	v := &settingsView{w: w, general: ui.NewRemark(""), when: map[*settingField]func(app.Job, workbench.Machine) bool{}}
+	narrow := func(job app.Job, _ workbench.Machine) bool { return job.Builder.Precision != trt.FP32 }
+	calibrated := func(job app.Job, _ workbench.Machine) bool { return job.Builder.Precision == trt.INT8 }
+	images := func(job app.Job, _ workbench.Machine) bool { return job.Calibration != "" }
+	onDLA := func(job app.Job, _ workbench.Machine) bool { return job.Builder.DLACore != trt.NoDLA }
+	severalGPUs := func(_ app.Job, m workbench.Machine) bool { return len(m.GPUs) > 1 }
+	onRTX := func(_ app.Job, m workbench.Machine) bool {
+		return m.Capabilities != nil && m.Capabilities.Family == trt.RTX
+	}
+
+	rare := ui.Column(
+		newField(w, "workspace", "Workspace").content,
+		newField(w, "optimization-level", "Optimisation level").content,
+		newField(w, "max-batch", "Maximum batch").content,
+		v.only(onRTX, newField(w, "target-gpu", "Target GPUs")),
+		newPathField(w, "timing-cache", "Timing cache", fileRequest{title: "Choose a timing cache", saveAs: "timing.cache"}).content,
+		v.only(narrow, newField(w, "strict-types", "Strict types")),
+		newField(w, "tf32", "TF32").content,
+		ui.Row(widget.NewButtonWithIcon("Reset all settings", theme.ContentUndoIcon(), v.reset)),
+	)
+	rare.Hide()
+	more := ui.Quiet("More settings", theme.MenuExpandIcon(), nil)
+	more.OnTapped = func() {
+		ui.ShowIf(!rare.Visible(), rare)
+		more.SetIcon(map[bool]fyne.Resource{false: theme.MenuExpandIcon(), true: theme.MenuDropDownIcon()}[rare.Visible()])
+		v.tab.Content.Refresh()
+	}
+	v.tab = container.NewTabItem("Settings", ui.Page(ui.Inset(4, 0, ui.Column(
+		v.general.Label,
+		newField(w, "precision", "Precision").content,
+		v.only(narrow, newField(w, "keep-fp32", "Keep in FP32")),
+		v.only(calibrated, newPathField(w, "calibration", "Calibration", fileRequest{title: "Choose a folder of samples", folder: true})),
+		v.only(images, newField(w, "image-resize", "Image resize")),
+		v.only(images, newField(w, "image-mean", "Image mean")),
+		v.only(images, newField(w, "image-deviation", "Image deviation")),
+		newMachineField(w, "dla-core", "Run on", "A Jetson's DLA saves power, and takes fp16 or int8.", dlaOptions).content,
+		v.only(onDLA, newField(w, "no-gpu-fallback", "No GPU fallback")),
+		v.only(severalGPUs, newMachineField(w, "device", "GPU", "The GPU to build on and for.", gpuOptions)),
+		newMachineField(w, "tensorrt", "TensorRT", "An engine loads only in the release that built it.", tensorRTOptions).content,
+		container.NewHBox(ui.Quiet("Choose another TensorRT…", theme.FolderOpenIcon(), w.chooseTensorRT)),
+		container.NewHBox(more),
+		rare,
+	))))
+	w.bench.Watch(workbench.Edited|workbench.Prepared|workbench.Surveyed, v.show)
+	return v
+}
+
+func (v *settingsView) only(when func(app.Job, workbench.Machine) bool, field *settingField) fyne.CanvasObject {
+	v.when[field] = when
+	return field.content
+}
+
+func (v *settingsView) show() {
+	bench := v.w.bench
+	for field, applies := range v.when {
+		name := field.flag.Name // a value that is set, or at fault, is never hidden
+		set := !slices.Equal(bench.Job.Get(name), app.NewJob("").Get(name)) || bench.Fault(program.AboutSettings, name) != nil
+		ui.ShowIf(set || applies(bench.Job, bench.Machine), field.content)
+	}
+	fault := bench.Fault(program.AboutSettings, "")
+	if fault == nil && !errors.Is(bench.Machine.Err, trt.ErrNotInstalled) {
+		fault = bench.Machine.Err
+	}
+	v.general.Fault(fault)
+	v.tab.Content.Refresh()
+}
+
+func (v *settingsView) reset() {
+	v.w.bench.Edit(func(job *app.Job) {
+		fresh := app.NewJob(job.Model)
+		fresh.Options = job.Options
+		*job = fresh
+	})
+}
+
+func dlaOptions(m workbench.Machine) []option {
+	options := []option{{strconv.Itoa(trt.NoDLA), "GPU"}}
+	if m.Capabilities != nil && m.Capabilities.DLACores > 0 {
+		for core := range m.Capabilities.DLACores {
+			options = append(options, option{strconv.Itoa(core), fmt.Sprint("DLA core ", core)})
+		}
+		return options
+	}
+	for core := range orinDLACores {
+		options = append(options, option{strconv.Itoa(core), fmt.Sprintf("DLA core %d (not here)", core)})
+	}
+	return options
+}
+
+func gpuOptions(m workbench.Machine) (options []option) {
+	for device, gpu := range m.GPUs {
+		options = append(options, option{strconv.Itoa(device), fmt.Sprintf("%d: %s", device, gpu.Name)})
+	}
+	return options
+}
+
+func tensorRTOptions(m workbench.Machine) []option {
+	options := []option{{"", "Automatic"}}
+	for i, installation := range m.Installations {
+		if installation.Usable() == nil {
+			options = append(options, option{installation.Library, fmt.Sprintf("%d: %s (%s)", i+1, installation.Family, installation.Origin)})
+		}
+	}
+	return options
+}
