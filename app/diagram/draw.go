@@ -2,6 +2,7 @@ package diagram
 
 import (
 	"image/color"
+	"math"
 	"slices"
 
 	"torchkiln/pipeline/program"
@@ -38,6 +39,8 @@ const (
 	edgeZoom   = 0.1
 )
 
+const leastFrame = 8 // pixels
+
 var none color.NRGBA
 
 // Draw draws what lies in a scene's view.
@@ -45,13 +48,19 @@ func (p *Picture) Draw(surface Surface, scene Scene) {
 	d := drawing{surface, scene}
 	view := scene.View.Grow(headHeight)
 	var closed []*Box
+	var last Point // the pixel of the last closed box; others on it would not be seen
 	for i := range p.Boxes {
 		switch box := &p.Boxes[i]; {
 		case !box.Overlaps(view):
 		case box.Open:
-			d.frame(box)
+			if box.Size().Y*scene.Zoom >= leastFrame {
+				d.frame(box)
+			}
 		default:
-			closed = append(closed, box)
+			at := box.Min.Mul(scene.Zoom)
+			if pixel := (Point{math.Floor(at.X / 2), math.Floor(at.Y)}); pixel != last || closed == nil || d.alarm(box.Node) != none {
+				closed, last = append(closed, box), pixel
+			}
 		}
 	}
 	if scene.Zoom >= edgeZoom {

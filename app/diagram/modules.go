@@ -27,7 +27,7 @@ func nest(items []item, module string) []*Node {
 		if oneOperator(items[:count]) {
 			for _, it := range items[:count] {
 				if nodes = append(nodes, it.node); child != "" {
-					it.node.caption, it.node.module = titleIn(module, path), path
+					it.node.place(path, titleIn(module, path))
 				}
 			}
 		} else {
@@ -36,6 +36,13 @@ func nest(items []item, module string) []*Node {
 		items = items[count:]
 	}
 	return nodes
+}
+
+// place names the module that an operator is all of, unless that would only repeat its title.
+func (n *Node) place(module, title string) {
+	if n.module = module; !strings.EqualFold(title, n.Title) {
+		n.caption = title
+	}
 }
 
 // oneOperator reports whether there is one item, or all came from one operator. So a network has its program's modules.

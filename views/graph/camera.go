@@ -12,7 +12,7 @@ import (
 const (
 	levelsToDouble = 6
 	zoomStep       = 2
-	farthest       = -28
+	farthest       = -20 // unless the picture needs more to fit
 	nearest        = 12
 	readable       = -2 // the least at which a first picture is shown, and to which a jump zooms in
 	border         = 16 // pixels around a picture
@@ -59,8 +59,11 @@ func (b *board) centreOn(at diagram.Point) { b.shift(at.Sub(b.view().Centre())) 
 
 // zoomBy zooms about a position, which keeps its place.
 func (b *board) zoomBy(levels float64, about fyne.Position) {
+	if b.picture == nil {
+		return
+	}
 	before := b.under(about)
-	b.level = min(max(b.level+levels, farthest), nearest)
+	b.level = min(max(b.level+levels, min(farthest, b.fittingLevel())), nearest)
 	b.shift(before.Sub(b.under(about)))
 }
 
@@ -82,7 +85,7 @@ func (b *board) frame(level float64) {
 
 func (b *board) fit() {
 	if b.picture != nil {
-		b.frame(max(b.fittingLevel(), farthest))
+		b.frame(b.fittingLevel())
 		b.shift(diagram.Point{})
 	}
 }

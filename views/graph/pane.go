@@ -36,7 +36,7 @@ func newPane(v *Viewer) *pane {
 	p.tree = &widget.Tree{
 		ChildUIDs:      p.childrenOf,
 		IsBranch:       func(id widget.TreeNodeID) bool { return id == "" || p.nodes[id] != nil && p.nodes[id].Foldable() },
-		CreateNode:     func(bool) fyne.CanvasObject { return newRow() },
+		CreateNode:     func(bool) fyne.CanvasObject { return newRow(false) },
 		UpdateNode:     func(id widget.TreeNodeID, _ bool, o fyne.CanvasObject) { p.showInTree(p.nodes[id], o.(*row)) },
 		OnSelected:     func(id widget.TreeNodeID) { p.lead(p.nodes[id], v.goTo) },
 		OnBranchOpened: func(id widget.TreeNodeID) { p.lead(p.nodes[id], p.unfold) },
@@ -48,7 +48,7 @@ func newPane(v *Viewer) *pane {
 	p.tree.ExtendBaseWidget(p.tree)
 	p.list = widget.NewList(
 		func() int { return len(p.hits) },
-		func() fyne.CanvasObject { return newRow() },
+		func() fyne.CanvasObject { return newRow(true) },
 		func(i widget.ListItemID, o fyne.CanvasObject) { p.showHit(p.hits[i], o.(*row)) })
 	p.list.HideSeparators = true
 	p.list.OnSelected = func(i widget.ListItemID) { p.lead(p.hits[i], v.goTo) }

@@ -15,10 +15,12 @@ type row struct {
 	widget.BaseWidget
 	title, detail string
 	color         color.Color
+	// path marks a detail whose end is worth showing when the whole does not fit.
+	path bool
 }
 
-func newRow() *row {
-	r := &row{}
+func newRow(path bool) *row {
+	r := &row{path: path}
 	r.ExtendBaseWidget(r)
 	return r
 }
@@ -55,28 +57,39 @@ func (r *rowRenderer) Layout(size fyne.Size) {
 	r.dot.Move(fyne.NewPos(gap/2, (size.Height-dot)/2))
 	r.dot.Resize(fyne.NewSquareSize(dot))
 	x := float32(dot + gap + gap/2)
-	put := func(text *canvas.Text, content string, c fyne.ThemeColorName, textSize float32) {
+	put := func(text *canvas.Text, content string, c fyne.ThemeColorName, textSize float32, shorter func([]rune, int) string) {
 		text.Color, text.TextSize = theme.ColorForWidget(c, r.row), textSize
-		text.Text = shorten(content, textSize, size.Width-x-gap)
+		text.Text = shorten(content, textSize, size.Width-x-gap, shorter)
 		text.Move(fyne.NewPos(x, 0))
 		text.Resize(fyne.NewSize(text.MinSize().Width, size.Height))
 		x += text.Size().Width + gap
 	}
-	textSize := theme.SizeForWidget(theme.SizeNameText, r.row)
-	put(r.title, r.row.title, theme.ColorNameForeground, textSize)
-	put(r.detail, r.row.detail, theme.ColorNamePlaceHolder, textSize-2)
+	textSize, shorter := theme.SizeForWidget(theme.SizeNameText, r.row), withoutAll
+	if r.row.path {
+		shorter = withoutStart
+	}
+	put(r.title, r.row.title, theme.ColorNameForeground, textSize, withoutMiddle)
+	put(r.detail, r.row.detail, theme.ColorNamePlaceHolder, textSize-2, shorter)
 }
 
-// shorten drops so much of a text's beginning that it fits a width. The end of a path says the most.
-func shorten(text string, size, width float32) string {
+func withoutAll([]rune, int) string          { return "" }
+func withoutStart(text []rune, n int) string { return "…" + string(text[n:]) }
+
+func withoutMiddle(text []rune, n int) string {
+	start := (len(text) - n + 1) / 2
+	return string(text[:start]) + "…" + string(text[start+n:])
+}
+
+// shorten drops as few runes of a text as it must to fit a width, and all if too few would be left.
+func shorten(text string, size, width float32, without func([]rune, int) string) string {
 	fits := func(text string) bool { return fyne.MeasureText(text, size, fyne.TextStyle{}).Width <= width }
 	if fits(text) {
 		return text
 	}
 	runes := []rune(text)
-	dropped := sort.Search(len(runes), func(i int) bool { return fits("…" + string(runes[i:])) })
+	dropped := sort.Search(len(runes), func(n int) bool { return fits(without(runes, n)) })
 	if len(runes)-dropped < 3 {
 		return ""
 	}
-	return "…" + string(runes[dropped:])
+	return without(runes, dropped)
 }

@@ -77,7 +77,11 @@ func (t *toolbar) update() {
 }
 
 func (t *toolbar) showZoom(zoom float64) {
-	if text := fmt.Sprintf("%.0f%%", 100*zoom); text != t.zoom.Text {
+	text := fmt.Sprintf("%.0f%%", 100*zoom)
+	if zoom < 0.01 {
+		text = "<1%"
+	}
+	if text != t.zoom.Text {
 		t.zoom.SetText(text)
 	}
 }

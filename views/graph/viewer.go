@@ -118,7 +118,7 @@ func (v *Viewer) ShowNetwork(network bool) {
 // ShowsNetwork reports whether the network is shown, and not the program.
 func (v *Viewer) ShowsNetwork() bool { return v.network != nil && (v.wantsNetwork || v.program == nil) }
 
-// Fit shows the whole graph, or as much as can still be told apart.
+// Fit shows the whole graph.
 func (v *Viewer) Fit() { v.board.fit() }
 
 // ZoomIn enlarges the graph by one step.

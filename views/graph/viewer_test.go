@@ -107,7 +107,10 @@ func TestDrawsOnlyWhatIsInView(t *testing.T) {
 		near = len(r.objects())
 		r.board.zoomBy(farthest, r.board.middle())
 		r.expect(r.text("linear") == nil, "there is no text from afar")
-		return near, len(r.objects())
+		far = len(r.objects())
+		r.Fit()
+		r.expect(r.inView(r.diagram.Named("output_0")) && len(r.objects()) < 2000, "all fits, in few objects")
+		return near, far
 	}
 	near, far := count(40)
 	if manyNear, manyFar := count(400); manyNear > near+10 || manyFar > far+10 {
