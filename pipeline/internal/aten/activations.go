@@ -167,6 +167,9 @@ func alongDim(f func(b *Builder, x Value, axis int) Value) converter {
 }
 
 func softmax(b *Builder, x Value, axis int) Value {
+	if x.Rank() == 1 { // TensorRT needs two axes
+		return b.Squeeze(softmax(b, b.Unsqueeze(x, 0), 1), 0)
+	}
 	return native(b, "Softmax", x, network.Attrs{"axis": int64(axis)})
 }
 

@@ -131,6 +131,8 @@ func argExtreme(b *Builder, x Value, axis int, largest bool) Value {
 		fault.Raise("an empty dimension has no largest or smallest entry")
 	case size.Is(1):
 		return b.Full(tensor.Int64, shape, 0)
+	case x.Rank() == 1: // TensorRT needs two axes
+		return b.Squeeze(argExtreme(b, b.Unsqueeze(x, 0), 1, largest), 0)
 	}
 	op := "ArgMin"
 	if largest {
