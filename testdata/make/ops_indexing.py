@@ -43,7 +43,7 @@ class Counted(nn.Module):
         )
 
 
-@case(lambda: (floats(6, 3), ints(0, 6, 7), floats(7)), runs=((), ()))
+@case(lambda: (floats(6, 3), torch.randperm(7) % 6, floats(7)), forms=("trace", "core"), runs=((), ()))
 class Bags(nn.Module):
     def forward(self, table, i, weights):
         offsets = torch.tensor([0, 2, 2, 7])

@@ -9,8 +9,16 @@ import (
 
 func embeddings(r *registry) {
 	r.op("embedding(weight, indices, padding_idx=-1, scale_grad_by_freq=False, sparse=False)", embedding)
-	r.ops("embedding_bag|_embedding_bag|_embedding_bag_forward_only(weight, indices, offsets, scale_grad_by_freq=False, "+
-		"mode=0, sparse=False, per_sample_weights=None, include_last_offset=False, padding_idx=None)", embeddingBag)
+	const bags = "(weight, indices, offsets, scale_grad_by_freq=False, mode=0, sparse=False, per_sample_weights=None, include_last_offset=False, "
+	r.ops("embedding_bag"+bags+"padding_idx=None)", func(b *Builder, a Args) []Value {
+		if !a.Has("padding_idx") {
+			return embeddingBag(b, a, sym.Const(-1))
+		}
+		return embeddingBag(b, a, build.FromEnd(a.Size("padding_idx"), a.Tensor("weight").Shape[0]))
+	})
+	r.ops("_embedding_bag|_embedding_bag_forward_only"+bags+"padding_idx=-1)", func(b *Builder, a Args) []Value {
+		return embeddingBag(b, a, a.Size("padding_idx"))
+	})
 	r.op("embedding_renorm(self, indices, max_norm, norm_type)", embeddingRenorm)
 	r.op("one_hot(self, num_classes=-1)", oneHot)
 }
@@ -20,8 +28,9 @@ func embedding(b *Builder, a Args) Value {
 	return b.Gather(weight, sizedAxis(weight, 0), a.Tensor("indices"))
 }
 
-// embeddingBag returns the bags, and None for the three results that serve only gradients.
-func embeddingBag(b *Builder, a Args) []Value {
+// embeddingBag returns the bags, and None for the three results that serve only gradients. It skips the index
+// of the padding, unless that is negative.
+func embeddingBag(b *Builder, a Args, skipped Size) []Value {
 	indices, rows, mode := b.Flatten(a.Tensor("indices")), embedding(b, a), a.Int("mode")
 	if mode < 0 || mode > 2 {
 		fault.Raise("mode %d is none of sum, mean and max", mode)
@@ -36,8 +45,8 @@ func embeddingBag(b *Builder, a Args) []Value {
 		count = count.Plus(-1)
 	}
 	bag := b.Sub(countAtMost(b, offsets, b.Iota(indices.Len())), 1)
-	if a.Has("padding_idx") && a.Int("padding_idx") >= 0 {
-		bag = b.Where(b.Equal(indices, a.Int("padding_idx")), -1, bag)
+	if !skipped.Less(sym.Const(0)) {
+		bag = b.Where(b.Equal(indices, skipped), -1, bag)
 	}
 	empty := b.Full(rows.DType, rows.ShapeWith(0, count), 0)
 	bags := combineAt(b, empty, 0, b.Unsqueeze(bag, 1), rows, []string{"sum", "mean", "amax"}[mode], false)
