@@ -59,8 +59,9 @@ func (b *Builder) Output(name string, x *Value) {
 	output := b.net(x)
 	if output.DType != dtype {
 		output = b.convert(output, dtype)
+	} else {
+		output = b.node("Identity", dtype, x.Shape, nil, output)
 	}
-	output = b.node("Identity", dtype, x.Shape, nil, output)
 	output.Name = name
 	root := b.scopes[0].graph
 	root.Outputs = append(root.Outputs, output)

@@ -71,7 +71,7 @@ func (t *Tracer) merge(condition *value, yes, no *region) {
 			cells = append(cells, cell)
 		}
 	}
-	j, patterns := joiner{left: yes.get, right: no.get}, Tuple{}
+	j, patterns := joiner{left: yes.get, right: no.get, since: yes.began}, Tuple{}
 	for _, cell := range cells {
 		patterns.Items = append(patterns.Items, j.join(yes.get(cell), no.get(cell)))
 	}

@@ -59,6 +59,7 @@ func (t *Tracer) While(condition func() any, body func()) {
 
 // A loop is what is known so far of the cells that a loop's body changes.
 type loop struct {
+	began    int // the clock at the first recording; younger cells belong to one
 	count    *sym.Expr
 	carried  []*Cell
 	patterns Tuple
@@ -70,7 +71,7 @@ type loop struct {
 
 // recordLoop records the body again and again, carrying more each time, until nothing new changes in it.
 func (t *Tracer) recordLoop(count, condition any, body func(index any) any) {
-	l, place, before := &loop{}, t.Place, len(t.problems)
+	l, place, before := &loop{began: t.clock + 1}, t.Place, len(t.problems)
 	if count != nil {
 		size := t.builder.Size(t.valueFor(&slot{Type: program.Type{DType: tensor.Int64}}, count).built)
 		l.count = &size
@@ -134,13 +135,13 @@ func (t *Tracer) recordBody(l *loop, body func(index any) any) {
 
 // learn takes in what the latest recording changed, and reports whether any of it is new.
 func (l *loop) learn() bool {
-	j := joiner{left: (*Cell).Get, right: l.body.get}
+	j := joiner{left: (*Cell).Get, right: l.body.get, since: l.began}
 	for _, cell := range l.body.changed {
 		after := l.body.get(cell)
 		switch i := slices.Index(l.carried, cell); {
 		case i >= 0:
 			l.patterns.Items[i] = j.join(l.patterns.Items[i], after)
-		case slices.Contains(l.filled, cell) || Identical(cell.content, after):
+		case cell.born >= l.began || slices.Contains(l.filled, cell) || Identical(cell.content, after):
 		case isLonger(after, cell.content):
 			l.filled, j.grew = append(l.filled, cell), true
 		default:

@@ -35,6 +35,7 @@ type twin struct {
 // A joiner joins patterns with the values at the end of a region.
 type joiner struct {
 	left, right func(*Cell) any
+	since       int // the clock when the paths parted
 	grew        bool // a result differs from the pattern that was given
 }
 
@@ -82,6 +83,9 @@ func (j *joiner) join(a, b any) any {
 
 // alone is the pattern of a value that only one path has.
 func (j *joiner) alone(v any, get func(*Cell) any) any {
+	if x, ok := v.(*Tensor); ok && x.view == nil && x.base.born < j.since {
+		return x
+	}
 	if tuple, ok := v.(Tuple); ok {
 		return Tuple{mapItems(tuple.Items, func(item any) any { return j.alone(item, get) }), tuple.Fields}
 	}

@@ -1,0 +1,179 @@
+package pipeline
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"torchkiln/pipeline/cpu"
+	"torchkiln/pipeline/internal/pickle"
+	"torchkiln/pipeline/internal/tensorfile"
+	"torchkiln/pipeline/network"
+	"torchkiln/pipeline/tensor"
+	"torchkiln/trt"
+)
+
+const models = "../testdata/models/"
+
+func TestMain(m *testing.M) {
+	trt.RunWorker()
+	os.Exit(m.Run())
+}
+
+// A modelCase is a folder that testdata/make/kit.py has written.
+type modelCase struct {
+	Options
+	Model     string
+	Tolerance float64
+	Refusal   []string
+	folder    string
+}
+
+// TestModels converts every test model, compares ONNX Runtime's results with PyTorch's, and builds the engine.
+func TestModels(t *testing.T) {
+	listings := must(filepath.Glob(models + "*/*/case.json"))(t)
+	if len(listings) == 0 {
+		t.Fatal("there are no test models")
+	}
+	for _, listing := range listings {
+		name := filepath.ToSlash(filepath.Dir(listing))[len(models):]
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			c := readCase(t, name)
+			conversion := c.convert(t)
+			if c.Refusal != nil {
+				wantError(t, conversion.Problems.Err(), c.Refusal...)
+				return
+			}
+			c.compare(t, conversion)
+			if !testing.Short() {
+				build(t, conversion.Network)
+			}
+		})
+	}
+}
+
+func readCase(t testing.TB, name string) *modelCase {
+	c := &modelCase{Tolerance: 1e-4, folder: models + name}
+	check(t, json.Unmarshal(must(os.ReadFile(c.path("case.json")))(t), c))
+	if c.Sample != "" {
+		c.Sample = c.path(c.Sample)
+	}
+	return c
+}
+
+func (c *modelCase) path(file string) string { return filepath.Join(c.folder, file) }
+
+func (c *modelCase) convert(t testing.TB) *Conversion {
+	return must(Open(c.path(c.Model)))(t).Convert(t.Context(), c.Options)
+}
+
+// tensors returns what PyTorch was given or returned in one run.
+func (c *modelCase) tensors(t testing.TB, run int, side string) (tensors []*tensor.Tensor) {
+	results := must(tensorfile.Load(c.path("results.npz")))(t).(*pickle.Dict)
+	for {
+		saved := results.Get(fmt.Sprintf("%d.%s.%d", run, side, len(tensors)))
+		if saved == nil {
+			return tensors
+		}
+		data := must(tensorfile.Values(saved))(t)
+		if data.DType == tensor.Float64 {
+			data = data.Cast(tensor.Float32)
+		}
+		tensors = append(tensors, data)
+	}
+}
+
+func (c *modelCase) compare(t *testing.T, conversion *Conversion) {
+	t.Helper()
+	check(t, conversion.Problems.Err())
+	for run := 0; run == 0 || c.tensors(t, run, "output") != nil; run++ {
+		got, want := evaluate(t, conversion.Network, c.tensors(t, run, "input")...), c.tensors(t, run, "output")
+		if len(got) != len(want) {
+			t.Fatalf("%d outputs, want %d", len(got), len(want))
+		}
+		for i := range want {
+			if difference := differ(got[i], want[i], c.Tolerance); difference != "" {
+				t.Errorf("run %d, output %d (%s): %s", run, i, conversion.Network.Outputs[i].Name, difference)
+			}
+		}
+	}
+}
+
+func evaluate(t testing.TB, net *network.Network, inputs ...*tensor.Tensor) []*tensor.Tensor {
+	return must(cpu.Run(t.Context(), must(trt.ONNXRuntimeLibrary())(t), net, inputs))(t)
+}
+
+// differ describes the first difference. The tolerance is relative to the largest ordinary value.
+func differ(got, want *tensor.Tensor, tolerance float64) string {
+	if got.String() != want.String() {
+		return fmt.Sprintf("got %s, want %s", got, want)
+	}
+	if !want.DType.IsFloat() {
+		if a, b := tensor.Elements[int64](got), tensor.Elements[int64](want); !slices.Equal(a, b) {
+			return fmt.Sprintf("got %v, want %v", a, b)
+		}
+		return ""
+	}
+	actual, expected, scale := tensor.Elements[float64](got), tensor.Elements[float64](want), 1e-3
+	for _, value := range expected {
+		if math.Abs(value) < 1e30 {
+			scale = max(scale, math.Abs(value))
+		}
+	}
+	for i, b := range expected {
+		a := actual[i]
+		isClose := a == b || math.IsNaN(a) && math.IsNaN(b) || !math.IsInf(b, 0) && math.Abs(a-b) <= tolerance*(scale+math.Abs(b))
+		if !isClose {
+			return fmt.Sprintf("element %d is %g, want %g", i, a, b)
+		}
+	}
+	return ""
+}
+
+func build(t *testing.T, net *network.Network) {
+	worker := must(trt.Start(must(trt.Find(""))(t), 0))(t)
+	defer worker.Close()
+	request := trt.Request{Settings: trt.DefaultSettings(), Shapes: map[string]trt.Range{}}
+	request.ONNX = must(StageONNX(t.Context(), worker.Dir(), net))(t)
+	for _, input := range net.Inputs {
+		least, usual, greatest := input.Range()
+		request.Shapes[input.Name] = trt.Range{Min: least, Opt: usual, Max: greatest}
+	}
+	engine := must(worker.Build(t.Context(), request, trt.Observer{}))(t)
+	if want := len(net.Inputs) + len(net.Outputs); len(engine.Bindings) != want {
+		t.Errorf("the engine has %d bindings, want %d", len(engine.Bindings), want)
+	}
+}
+
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func must[T any](value T, err error) func(testing.TB) T {
+	return func(t testing.TB) T {
+		t.Helper()
+		check(t, err)
+		return value
+	}
+}
+
+func wantError(t *testing.T, err error, mentions ...string) {
+	t.Helper()
+	if err == nil {
+		t.Fatalf("no error, want one that mentions %q", mentions)
+	}
+	for _, words := range mentions {
+		if !strings.Contains(err.Error(), words) {
+			t.Errorf("the error does not mention %q: %v", words, err)
+		}
+	}
+}

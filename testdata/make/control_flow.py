@@ -1,0 +1,171 @@
+"""Branches and loops that are decided when the engine runs."""
+
+from typing import List, Optional
+
+import torch
+from kit import case, floats
+from torch import Tensor, nn
+from torch._higher_order_ops.map import map as map_rows
+from torch._higher_order_ops.scan import scan
+
+SCRIPT, EXPORT = ("script",), ("export",)
+CENTRES = [(6,), (1,), (-1,), (-7,)]
+ROWS = {"runs": [(4,), (2,), (7,)], "dims": {"rows": (2, 4, 9)}, "axes": [{0: "rows"}]}
+
+
+def around(centre):
+    return (floats(3, 4) / 2 + centre,)
+
+
+def rows(count):
+    return (floats(count, 4),)
+
+
+@case(around, SCRIPT, runs=CENTRES)
+class Branches(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.inner, self.gains = nn.Linear(4, 4), [0.5, 2.0, -1.0]
+        self.register_buffer("shift", floats(4))
+
+    def forward(self, x):
+        level, copy = x.mean(), x.clone()
+        row, parts = copy[1], {"a": x}
+        if level > 4:
+            return x / 2, 0, row, self.gains[0]
+        if level > 0:
+            pick, parts["a"] = 1, self.inner(x)
+            copy[:, 1:3].neg_()
+        elif level < -4 and x.size(0) == 3:
+            pick = 2
+            parts["a"] = x + self.shift
+        else:
+            pick = -1
+        if bool(x.isnan().any()):
+            raise ValueError("not a number")
+        return parts["a"] + x[pick], pick * 3 // 2, row, self.gains[pick]
+
+
+@case(rows, SCRIPT, **ROWS)
+class BranchOnSize(nn.Module):
+    def forward(self, x):
+        n = x.size(0)
+        assert n < 100
+        if n % 2 == 1:
+            x = torch.cat([x, x[-1:]])
+        pairs = x.reshape(-1, 8)
+        return pairs.sum(0) * pairs.size(0), n > 3, int(n * 0.7), x[: int(n / 3) + 1].sum(0)
+
+
+@case(rows, SCRIPT, **ROWS)
+class Loops(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.cell = nn.Linear(4, 4)
+
+    def forward(self, x):
+        state, history, out = torch.zeros(1, 4), [x[:1]], torch.zeros_like(x)
+        previous: Optional[Tensor] = None
+        for t in range(x.size(0)):
+            state = torch.tanh(self.cell(state) + x[t : t + 1])
+            history.append(state)
+            out[x.size(0) - 1 - t] = state[0] * t
+        for row in x:
+            previous = row if previous is None else previous * 0.5 + row
+        assert previous is not None
+        backwards: List[Tensor] = []
+        for t in range(x.size(0) - 1, -1, -2):
+            backwards.append(x[t] + t)
+        return torch.cat(history), history[-1], len(history), out, previous, torch.stack(backwards, 1)
+
+
+@case(around, SCRIPT, runs=CENTRES)
+class Exits(nn.Module):
+    def forward(self, x):
+        steps = 0
+        while x.abs().max() > 1.5:
+            x, steps = x / 2, steps + 1
+        total = torch.zeros(4)
+        for i in range(3):
+            if x[i, 0] < -1:
+                continue
+            for j in range(4):
+                if x[i, j] > 1:
+                    break
+                total[j] += x[i, j]
+            if total.sum() > 3:
+                return total, steps, i
+        return -total, steps, -1
+
+
+@case(lambda count: (floats(4), torch.tensor(count)), SCRIPT, runs=[(3,), (0,), (-2,)])
+class CountFromInput(nn.Module):
+    def forward(self, x, count):
+        a, b = x, x.cos()
+        for _ in range(int(count)):
+            a, b = b, a + b
+        return a, b, x[int(count)]
+
+
+@case(around, EXPORT, runs=CENTRES)
+class Regions(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.layer = nn.Linear(4, 4)
+
+    def forward(self, x):
+        with torch.no_grad():
+            y = torch.cond(x.sum() > 0, lambda x: self.layer(x), torch.sin, (x,))
+        with torch.autocast("cpu", enabled=False):
+            y = y @ x.t()
+        count, small = torch.while_loop(
+            lambda n, v: v.abs().max() > 1, lambda n, v: (n + 1, v / 2), (torch.zeros((), dtype=torch.int64), x)
+        )
+        return y, count, small
+
+
+@case(around, EXPORT, runs=CENTRES)
+class Scans(nn.Module):
+    def forward(self, x):
+        last, steps = scan(lambda carry, row: (carry * 0.5 + row, carry - row), torch.ones(4), x)
+        return last, steps, map_rows(lambda row, other: row.sin() * other, x, last)
+
+
+@case(around, SCRIPT, runs=CENTRES, refusal=["one type and rank"])
+class UnequalRanks(nn.Module):
+    def forward(self, x):
+        return x if x.sum() > 0 else x.sum(0)
+
+
+@case(rows, SCRIPT, **ROWS, refusal=["same shape in every round"])
+class GrowingTensor(nn.Module):
+    def forward(self, x):
+        y = x[:1]
+        for t in range(x.size(0)):
+            y = torch.cat([y, x[t : t + 1]])
+        return y
+
+
+@case(around, SCRIPT, runs=CENTRES, refusal=["may or may not share its memory"])
+class UncertainAlias(nn.Module):
+    def forward(self, x):
+        y = x + 1
+        z = y if x.sum() > 0 else x * 2
+        z.add_(1)
+        return y
+
+
+@case(around, SCRIPT, runs=CENTRES, refusal=["the model raises", "expected 3 axes, got 2"])
+class CertainRaise(nn.Module):
+    def forward(self, x):
+        if x.dim() != 3:
+            raise ValueError(f"expected 3 axes, got {x.dim()}")
+        return x
+
+
+@case(around, SCRIPT, runs=CENTRES, refusal=["does a loop never end"])
+class EndlessLoop(nn.Module):
+    def forward(self, x):
+        while x.dim() > 0:
+            x = x.detach() if x.dim() > 5 else x
+        return x
