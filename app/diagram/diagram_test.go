@@ -103,15 +103,19 @@ func TestONNXModulesComeFromNames(t *testing.T) {
 	two := &network.Value{Name: "two"}
 	graph.Nodes = []*network.Node{{Op: "Constant", Name: "c", Outputs: []*network.Value{two},
 		Attrs: network.Attrs{"value": tensor.Of(tensor.Int64, nil, []int64{2})}}}
+	bias := &network.Value{Name: "a.bias"}
+	graph.Nodes = append(graph.Nodes, &network.Node{Op: "Identity", Name: "i", Outputs: []*network.Value{bias},
+		Inputs: []*network.Value{network.NewConstant("b.bias", tensor.Of(tensor.Float32, []int64{2}, []float32{0, 0}))}})
 	for _, name := range []string{"/a/a.0/conv/Conv", "unnamed", "/a/a.0/Relu", "/a/a.1/Mul", "/Add"} {
 		y := &network.Value{DType: tensor.Float32, Unranked: true}
-		graph.Nodes = append(graph.Nodes, &network.Node{Op: lastPart(name), Name: name, Inputs: []*network.Value{x, nil, two}, Outputs: []*network.Value{y, nil}})
+		graph.Nodes = append(graph.Nodes, &network.Node{Op: lastPart(name), Name: name, Inputs: []*network.Value{x, nil, two, bias}, Outputs: []*network.Value{y, nil}})
 		x = y
 	}
 	x.Name, graph.Outputs = "y", []*network.Value{x}
 	d := FromNetwork(&network.Network{Graph: graph}, nil)
 	equal(t, "outline", outline(d.Root, d.Unfolded()), "x a[a.0[Conv unnamed Relu] Mul] Add y")
 	equal(t, "a constant's row", d.Named("/Add").Weights[0].Title, "2")
+	equal(t, "a shared weight", d.Named("a.bias").Kind, Parameter)
 }
 
 func TestSearch(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 
 // FromNetwork returns the diagram of a network. Its program, which is nil for an ONNX file, tells its weights apart.
 func FromNetwork(n *network.Network, p *program.Program) *Diagram {
-	r := networkReader{values: map[*network.Value]*value{}, literals: map[*network.Value]*tensor.Tensor{}}
+	r := networkReader{values: map[*network.Value]*value{}, constants: map[*network.Value]*network.Value{}}
 	if p != nil {
 		r.weights = map[any]*program.Input{}
 		for _, input := range p.Inputs {
@@ -37,9 +37,9 @@ func FromNetwork(n *network.Network, p *program.Program) *Diagram {
 }
 
 type networkReader struct {
-	values   map[*network.Value]*value
-	literals map[*network.Value]*tensor.Tensor // the results of Constant nodes
-	weights  map[any]*program.Input            // by name and by storage; nil for an ONNX file
+	values    map[*network.Value]*value
+	constants map[*network.Value]*network.Value // what the nodes give that have no box
+	weights   map[any]*program.Input            // by name and by storage; nil for an ONNX file
 }
 
 // graph returns the nodes of a graph that stands in the given module.
@@ -48,8 +48,8 @@ func (r networkReader) graph(graph *network.Graph, module string) []*Node {
 	var unplaced int // so many of the last items name no module
 	before := module
 	for _, source := range graph.Nodes {
-		if data, ok := source.Attrs["value"].(*tensor.Tensor); ok && source.Op == "Constant" && len(source.Outputs) == 1 {
-			r.literals[source.Outputs[0]] = data
+		if constant := r.constantOf(source); constant != nil {
+			r.constants[source.Outputs[0]] = constant
 			continue
 		}
 		path, placed := moduleOf(source)
@@ -64,6 +64,21 @@ func (r networkReader) graph(graph *network.Graph, module string) []*Node {
 		before, unplaced = path, 0
 	}
 	return nest(items, module)
+}
+
+// constantOf returns what a node gives if that is all it does, so that its users can show it as a row. PyTorch's
+// ONNX files have a Constant for each number, and an Identity for each weight that equals another.
+func (r networkReader) constantOf(node *network.Node) *network.Value {
+	data, _ := node.Attrs["value"].(*tensor.Tensor)
+	switch {
+	case len(node.Outputs) != 1 || node.Outputs[0] == nil || node.Origin != nil:
+		return nil
+	case node.Op == "Constant" && data != nil:
+		return network.NewConstant(node.Outputs[0].Name, data)
+	case node.Op == "Identity" && len(node.Inputs) == 1 && node.Inputs[0] != nil && node.Inputs[0].Data != nil:
+		return network.NewConstant(node.Outputs[0].Name, node.Inputs[0].Data)
+	}
+	return nil
 }
 
 // moduleOf returns the module of a node's origin, or the one in a name such as /layer1/layer1.0/conv1/Conv.
@@ -115,8 +130,9 @@ func (r networkReader) use(node *Node, inputs ...*network.Value) *Node {
 		if input == nil {
 			continue
 		}
-		if data := cmp.Or(input.Data, r.literals[input]); data != nil {
-			kind, name := r.identify(input, data)
+		if input = cmp.Or(r.constants[input], input); input.Data != nil {
+			data := input.Data
+			kind, name := r.identify(input)
 			node.addWeight(kind, name, data.DType, shapeOf(data), data).NetworkValue = input
 		} else {
 			node.use(r.values[input])
@@ -126,12 +142,13 @@ func (r networkReader) use(node *Node, inputs ...*network.Value) *Node {
 }
 
 // identify finds the weight that a constant came from. An ONNX file does not say which are parameters, so there
-// they are the named arrays of floats.
-func (r networkReader) identify(constant *network.Value, data *tensor.Tensor) (Kind, string) {
+// they are the arrays of floats.
+func (r networkReader) identify(constant *network.Value) (Kind, string) {
+	data := constant.Data
 	if input := cmp.Or(r.weights[constant.Name], r.weights[data.Storage]); input != nil {
 		return weightKinds[input.Kind], input.Name
 	}
-	if r.weights == nil && constant.Data != nil && data.DType.IsFloat() && data.Len() > 1 {
+	if r.weights == nil && data.DType.IsFloat() && data.Len() > 1 {
 		return Parameter, constant.Name
 	}
 	return Constant, constant.Name

@@ -112,7 +112,7 @@ func (b *board) whereabouts() string {
 	top := diagram.Rect{Min: view.Min, Max: diagram.Point{X: view.Max.X, Y: view.Min.Y}}
 	for i := range b.picture.Boxes {
 		if box := &b.picture.Boxes[i]; box.Open && box.Overlaps(top) && box.Node.Kind == diagram.Module {
-			name = box.Node.Name
+			name = "in " + box.Node.Name
 		}
 	}
 	return diagram.Printable(name)

@@ -48,7 +48,7 @@ func (b *board) under(at fyne.Position) diagram.Point {
 
 // shift moves the view by a distance in the picture.
 func (b *board) shift(by diagram.Point) {
-	b.top, b.moved = b.top.Add(by), true
+	b.top, b.moved, b.hovered = b.top.Add(by), true, diagram.Hit{}
 	b.Refresh()
 }
 

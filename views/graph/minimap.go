@@ -56,7 +56,7 @@ func (m *minimap) follow() {
 		return
 	}
 	whole := b.picture.Bounds.Size()
-	scale := min(widestMap/whole.X, (float64(b.Size().Height)-2*(margin+mapInset))/whole.Y, 0.12)
+	scale := min(min(widestMap, float64(b.Size().Width)/8)/whole.X, (float64(b.Size().Height)-2*(margin+mapInset))/whole.Y, 0.12)
 	size := fyne.NewSize(float32(max(whole.X*scale, leastMap)), float32(max(whole.Y*scale, leastMap)))
 	m.thumbnail.Resize(size)
 	m.plate.Resize(size.AddWidthHeight(2*mapInset, 2*mapInset))

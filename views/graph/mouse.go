@@ -56,7 +56,6 @@ func (b *board) DragEnd()                      { focus(b) }
 
 func (b *board) Scrolled(event *fyne.ScrollEvent) {
 	const notch, speed = 25, 3 // Fyne's pixels to a notch of the wheel, and ours to each of those
-	b.hovered = diagram.Hit{}
 	if held(fyne.KeyModifierControl | fyne.KeyModifierSuper) {
 		b.zoomBy(min(max(float64(event.Scrolled.DY)/notch, -zoomStep), zoomStep), event.Position)
 		return
