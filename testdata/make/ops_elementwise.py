@@ -60,13 +60,15 @@ class HalfArithmetic(nn.Module):
 @case(lambda: (extremes(), floats(6) * 1e-6, ints(1, 9, 6)))
 class Functions(nn.Module):
     def forward(self, x, tiny, i):
-        names = "sqrt rsqrt reciprocal log log2 log10 log1p erf erfc sigmoid tanh atan asinh asin acos acosh atanh"
+        names = "sqrt rsqrt reciprocal log log2 log10 log1p erf erfc lgamma sigmoid tanh atan asinh asin acos acosh atanh"
         roundings = "floor ceil trunc round frac sign signbit deg2rad rad2deg isnan isinf isfinite isposinf isneginf"
         pairs = (torch.atan2, torch.hypot, torch.logaddexp, torch.xlogy, torch.copysign, torch.fmin, torch.fmax)
         return (
             *(getattr(torch, name)(x) for name in (names + " " + roundings).split()),
             *(getattr(torch, name)(i) for name in "exp exp2 expm1 sin cos tan sinh cosh erfc".split()),
             *(f(x[:, None], x[:-1]) for f in pairs),
+            torch.cat([x / 8.001, x]).erfinv(),
+            tiny.erfinv(),
             tiny.expm1(),
             tiny.log1p(),
             (i / 4 - 1).sinc(),
@@ -125,12 +127,13 @@ class Activations(nn.Module):
             F.celu(x, 2.0),
             F.gelu(x, approximate="tanh"),
             F.softplus(x, 2, 3),
-            F.softplus(x * 20, threshold=1000),
+            F.softplus(x - 30),
             F.hardshrink(x, 2),
             F.softshrink(x, 2),
             F.threshold(x, 1, -7),
             F.dropout(x, 0.5, training=False),
             x.softmax(1),
+            slopes.softmax(0),
             x.half().softmax(-1, dtype=torch.float32),
             x[0, 0, 0].softmax(0),
             (x * 100).log_softmax(0),

@@ -79,6 +79,13 @@ class ScansAndSorting(nn.Module):
         )
 
 
+@case(lambda n: (distinct(2, n),), axes=({1: "n"},), **LENGTH)
+class Quantiles(nn.Module):
+    def forward(self, x):
+        q, ways = torch.tensor([0.1, 0.75]), ("linear", "lower", "higher", "midpoint", "nearest")
+        return x.quantile(0.3), x.log().quantile(0.5, 0, True), *(x.quantile(q, 1, interpolation=way) for way in ways)
+
+
 @case(lambda: (ints(-50, 50, 8000).to(torch.int8),), ("export",))
 class LongSort(nn.Module):
     """TensorRT's TopK takes at most 3,840 entries."""

@@ -11,14 +11,17 @@ import (
 )
 
 func activations(r *registry) {
+	const slopes = "lower=0.125, upper=0.3333333333333333, training=False, generator=None)"
 	r.op("relu(self)", unary(relu))
 	r.op("relu6(self)", unary(func(b *Builder, x Value) Value { return clampBetween(b, x, 0, 6) }))
 	r.op("hardtanh(self, min_val=-1, max_val=1)", hardtanh)
 	r.op("leaky_relu(self, negative_slope=0.01)", func(b *Builder, a Args) Value {
 		return leakyRelu(b, a.Tensor("self"), a.Float("negative_slope"))
 	})
-	r.op("rrelu(self, lower=0.125, upper=0.3333333333333333, training=False, generator=None)", randomRelu)
-	r.op("rrelu_with_noise(self, noise, lower=0.125, upper=0.3333333333333333, training=False, generator=None)", randomRelu)
+	r.op("rrelu(self, "+slopes, randomRelu)
+	r.op("rrelu_with_noise(self, noise, "+slopes, randomRelu)
+	r.ops("rrelu_with_noise_functional(self, noise, "+slopes,
+		together(randomRelu, func(_ *Builder, a Args) Value { return a.Tensor("noise").Copy() }))
 	r.op("prelu(self, weight)", prelu)
 	r.op("_prelu_kernel(self, weight)", func(b *Builder, a Args) Value {
 		return native(b, "PRelu", a.Tensor("self"), nil, a.Tensor("weight"))

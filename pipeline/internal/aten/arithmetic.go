@@ -28,7 +28,9 @@ func arithmetic(r *registry) {
 	r.op("fmax(self, other)", binary(ignoringNaN((*Builder).Max)))
 	r.op("clamp|clip|clamp_min(self, min=None, max=None)", clampArguments)
 	r.op("clamp_max(self, max)", clampArguments)
-	r.op("lerp(self, end, weight)", lerp)
+	r.op("lerp(self, end, weight)", func(b *Builder, a Args) Value {
+		return lerp(b, a.Tensor("self"), a.Tensor("end"), a.Tensor("weight"))
+	})
 	r.op("addcmul(self, tensor1, tensor2, value=1)", addCombined((*Builder).Mul))
 	r.op("addcdiv(self, tensor1, tensor2, value=1)", addCombined((*Builder).Div))
 }
@@ -147,8 +149,7 @@ func clampBetween(b *Builder, x Value, low, high any) Value {
 }
 
 // lerp measures from the nearer end, so that it meets both exactly.
-func lerp(b *Builder, a Args) Value {
-	start, end, weight := a.Tensor("self"), a.Tensor("end"), a.Tensor("weight")
+func lerp(b *Builder, start, end, weight Value) Value {
 	span, nearStart := b.Sub(end, start), b.Less(b.Abs(weight), 0.5)
 	fraction := b.Cast(b.Where(nearStart, weight, b.Sub(weight, 1)), span.DType)
 	return b.Add(b.Where(nearStart, start, end), b.Mul(fraction, span))

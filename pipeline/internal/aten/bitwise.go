@@ -1,6 +1,7 @@
 package aten
 
 import (
+	"math"
 	"slices"
 
 	"torchkiln/internal/fault"
@@ -10,7 +11,7 @@ import (
 
 // TensorRT has no operators on bits, so those of integers are spelled in arithmetic.
 func bitwise(r *registry) {
-	r.op("bitwise_and|__and__(self, other)", binary(onBits((*Builder).And)))
+	r.op("bitwise_and|__and__(self, other)", binary(bitwiseAnd))
 	r.op("bitwise_or|__or__(self, other)", binary(onBits((*Builder).Or)))
 	r.op("bitwise_xor|__xor__(self, other)", binary(onBits((*Builder).Xor)))
 	r.op("bitwise_not(self)", unary(func(b *Builder, x Value) Value { return b.Sub(b.Cast(-1, wholeType(x)), x) }))
@@ -34,6 +35,14 @@ func powersOfTwo(count int64) []int64 {
 		powers[i] = 1 << i
 	}
 	return powers
+}
+
+// bitwiseAnd takes a mask of the lowest bits for the remainder that it is.
+func bitwiseAnd(b *Builder, x, y Value) Value {
+	if n, known := fixedNumber(y); known && n > 0 && n < math.MaxInt32 && int64(n)&int64(n+1) == 0 && x.DType.IsInt() {
+		return b.Cast(b.Mod(b.Cast(x, tensor.Int64), int64(n+1)), wholeType(x, y))
+	}
+	return onBits((*Builder).And)(b, x, y)
 }
 
 // onBits applies a logical operator to every pair of bits.

@@ -11,6 +11,9 @@ func conversion(r *registry) {
 	r.view("type_as(self, other)", IfUnchanged, convertTo)
 	r.view("cpu|cuda|pin_memory|to_dense(self)", IfUnchanged, self)
 	r.op("_to_copy(self, dtype=None)", func(b *Builder, a Args) Value { return convertTo(b, a).Copy() })
+	r.op("prims.convert_element_type(a, dtype)", func(b *Builder, a Args) Value {
+		return b.Cast(a.Tensor("a"), a.DType("dtype", tensor.Float32)).Copy()
+	})
 	r.op("clone|lift_fresh_copy|_lazy_clone|conj_physical(self)", unary(func(_ *Builder, x Value) Value { return x.Copy() }))
 	r.op("copy(self, src, non_blocking=False)", fillWith("src"))
 	for name, dtype := range map[string]tensor.DType{

@@ -36,6 +36,11 @@ func widened(b *Builder, x Value, f func(*Builder, Value) Value) Value {
 	return b.Cast(f(b, widen(b, x)), b.Float(x).DType)
 }
 
+// widenedUnary converts an operator of self alone that takes several steps.
+func widenedUnary(f func(*Builder, Value) Value) converter {
+	return func(b *Builder, a Args) Value { return widened(b, a.Tensor("self"), f) }
+}
+
 // fixedNumber returns the element of a tensor that has just one, if it is known.
 func fixedNumber(x Value) (float64, bool) {
 	if x == nil || x.Data() == nil || x.Rank() > 0 {

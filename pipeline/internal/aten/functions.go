@@ -27,11 +27,8 @@ func functions(r *registry) {
 		"expm1|special_expm1": expm1,
 		"log1p|special_log1p": log1p,
 		"sinc|special_sinc":   sinc,
-		"erfc|special_erfc":   erfc,
-		"special_ndtr":        func(b *Builder, x Value) Value { return b.Mul(erfc(b, b.Mul(x, -1/math.Sqrt2)), 0.5) },
-		"special_entr":        entropy,
 	} {
-		r.op(names+"(self)", unary(func(b *Builder, x Value) Value { return widened(b, x, f) }))
+		r.op(names+"(self)", widenedUnary(f))
 	}
 	r.op("floor(self)", unary((*Builder).Floor))
 	r.op("ceil(self)", unary((*Builder).Ceil))
@@ -99,21 +96,6 @@ func log1p(b *Builder, x Value) Value {
 func sinc(b *Builder, x Value) Value {
 	angle := b.Mul(x, math.Pi)
 	return b.Where(b.Equal(x, 0), 1, b.Div(b.Math("Sin", angle), angle))
-}
-
-// erfc takes Laplace's continued fraction in the tail, where 1 - erf(x) has no digits left.
-func erfc(b *Builder, x Value) Value {
-	const tailStart, depth = 1.5, 16
-	fraction := x
-	for k := depth; k > 0; k-- {
-		fraction = b.Add(x, b.Div(float64(k)/2, fraction))
-	}
-	tail := b.Div(b.Exp(b.Neg(b.Mul(x, x))), b.Mul(fraction, math.SqrtPi))
-	return b.Where(b.Greater(x, tailStart), tail, b.Sub(1, b.Math("Erf", x)))
-}
-
-func entropy(b *Builder, x Value) Value {
-	return b.Where(b.Less(x, 0), math.Inf(-1), b.Neg(timesLog(b, x, x, b.Log(x))))
 }
 
 func round(b *Builder, a Args) Value {

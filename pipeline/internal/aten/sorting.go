@@ -2,7 +2,6 @@ package aten
 
 import (
 	"math"
-	"math/bits"
 
 	"torchkiln/internal/fault"
 	"torchkiln/pipeline/internal/build"
@@ -19,21 +18,6 @@ func sorting(r *registry) {
 	r.ops("topk(self, k, dim=-1, largest=True, sorted=True)", func(b *Builder, a Args) []Value {
 		return firstRanks(b, a, a.Size("k"), a.Bool("largest"))
 	})
-	r.ops("kthvalue(self, k, dim=-1, keepdim=False)", func(b *Builder, a Args) []Value {
-		x := a.Tensor("self")
-		axis := a.Axis("dim", x)
-		return entryAt(b, a, kthPosition(b, withLeastRank(b, x, 1), axis, a.Size("k")))
-	})
-	r.op("median(self)", func(b *Builder, a Args) Value {
-		x := b.Flatten(a.Tensor("self"))
-		return b.Reshape(gatherElements(b, x, 0, medianPosition(b, x, 0)), nil)
-	})
-	r.ops("median(self, dim, keepdim=False)", func(b *Builder, a Args) []Value {
-		x := a.Tensor("self")
-		return entryAt(b, a, medianPosition(b, withLeastRank(b, x, 1), a.Axis("dim", x)))
-	})
-	r.op("bucketize(self, boundaries, out_int32=False, right=False)", searchIn("boundaries"))
-	r.op("searchsorted(sorted_sequence, self, out_int32=False, right=False, side=None, sorter=None)", searchIn("sorted_sequence"))
 	r.ops("_unique|_unique2(self, sorted=True, return_inverse=False, return_counts=False)", dataDependent)
 	r.ops("unique_dim|unique_dim_consecutive(self, dim, sorted=True, return_inverse=False, return_counts=False)", dataDependent)
 	r.ops("unique_consecutive(self, return_inverse=False, return_counts=False, dim=None)", dataDependent)
@@ -56,27 +40,6 @@ func firstRanks(b *Builder, a Args, k Size, largest bool) []Value {
 	}
 	positions := rankPositions(b, x, axis, k, largest)
 	return []Value{gatherElements(b, x, int64(axis), positions), positions}
-}
-
-// entryAt returns the one entry of self that a position names along dim, and that position.
-func entryAt(b *Builder, a Args, position Value) []Value {
-	x := a.Tensor("self")
-	shape := x.Reduced(a.Axes("dim", x), a.Bool("keepdim"))
-	return []Value{b.Reshape(gatherElements(b, x, a.Int("dim"), position), shape), b.Reshape(position, shape)}
-}
-
-func kthPosition(b *Builder, x Value, axis int, k Size) Value {
-	return b.Narrow(rankPositions(b, x, axis, k, false), axis, k.Plus(-1), sym.Const(1))
-}
-
-// medianPosition finds the lower of two middle entries, or else the first NaN.
-func medianPosition(b *Builder, x Value, axis int) Value {
-	middle := kthPosition(b, x, axis, x.Shape[axis].CeilDiv(sym.Const(2)))
-	if !x.DType.IsFloat() {
-		return middle
-	}
-	isNaN := b.IsNaN(x)
-	return b.Where(b.Greatest(isNaN, []int{axis}, true), argExtreme(b, isNaN, axis, true), middle)
 }
 
 // rankPositions returns the positions of the k largest or smallest entries, in order. Of equal entries the earlier
@@ -132,38 +95,4 @@ func mergeSort(b *Builder, keys Value) Value {
 	before := b.Where(b.Equal(run, ownRun), b.Mod(place, width), bisect(b, sorted[0], entries, b.Less(run, ownRun)))
 	origins := b.Reshape(b.Add(sorted[1], b.Mul(run, width)), flat)
 	return b.ScatterElements(origins, axis, b.Sum(before, []int{axis}, false), origins)
-}
-
-func searchIn(name string) converter {
-	return func(b *Builder, a Args) Value {
-		sequence, x := b.Promote(a.Tensor(name), a.Tensor("self"))
-		if sorter := a.Tensor("sorter"); sorter != nil {
-			sequence = gatherElements(b, sequence, -1, sorter)
-		}
-		places := bisect(b, sequence, x, build.Operand(a.Bool("right") || a.String("side") == "right"))
-		if a.Bool("out_int32") {
-			return b.Cast(places, tensor.Int32)
-		}
-		return places
-	}
-}
-
-// bisect finds where x belongs along the last axis of a sequence: after equal entries where right holds.
-func bisect(b *Builder, sequence, x, right Value) Value {
-	axis := sequence.Rank() - 1
-	size := sequence.Shape[axis]
-	_, longest := size.Bounds()
-	low, high := b.Full(tensor.Int64, x.Shape, 0), build.Operand(size)
-	for range bits.Len64(uint64(longest)) {
-		middle := b.TruncDiv(b.Add(low, high), 2)
-		var entry Value
-		if probe := b.Min(middle, size.Plus(-1)); axis == 0 {
-			entry = b.Gather(sequence, 0, probe)
-		} else {
-			entry = gatherElements(b, sequence, int64(axis), probe)
-		}
-		isPast := b.Where(right, b.Greater(entry, x), b.GreaterOrEqual(entry, x))
-		low, high = b.Where(isPast, low, b.Min(b.Add(middle, 1), high)), b.Where(isPast, middle, high)
-	}
-	return low
 }
