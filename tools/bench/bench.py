@@ -6,7 +6,7 @@ import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
 from measure import Cost, measure
@@ -22,8 +22,6 @@ SHAPES = {
 TORCH = {"export": "2.16.0", "trace": "2.10.0"}
 PACKAGES = ["torchvision", "transformers", "onnx", "onnxscript"]
 TENSORRT = ["tensorrt-rtx-cu12-bindings==1.6.1.120", "tensorrt-rtx-cu12-libs==1.6.1.120"]
-
-Command = Sequence[str | Path]
 
 
 def parse_options() -> argparse.Namespace:
@@ -50,19 +48,8 @@ def make_environment(cache: Path, form: str) -> Path:
     return python
 
 
-def race(commands: Mapping[str, Command], runs: int, outputs: Path) -> dict[str, Cost]:
-    """Runs the commands in turns, and keeps each one's least time and least peak."""
-    costs: dict[str, list[Cost]] = {name: [] for name in commands}
-    for _ in range(runs):
-        for name, command in commands.items():
-            costs[name].append(measure(command))
-            print(f"  {name}: {costs[name][-1]}", file=sys.stderr)
-            for file in outputs.glob("out.*"):
-                file.unlink()
-    return {name: Cost(*map(min, zip(*all_runs, strict=True))) for name, all_runs in costs.items()}
-
-
 def run_case(options: argparse.Namespace, name: str, form: str, scratch: Path) -> dict[str, Cost]:
+    """Runs the contenders in turns, and keeps each one's least time and least peak."""
     python = getattr(options, f"{form}_python") or make_environment(options.cache, form)
     model = (options.models or options.cache / "models") / f"{name}.{form}" / FILES[form]
     if not model.exists():
@@ -72,14 +59,22 @@ def run_case(options: argparse.Namespace, name: str, form: str, scratch: Path) -
     ready, engine, onnx = scratch / "ready.onnx", scratch / "out.engine", scratch / "out.onnx"
     measure([torchkiln, "convert", *job, "-o", ready])  # also warms the page cache
     inputs = json.dumps(json.loads(subprocess.check_output([torchkiln, "inspect", "--json", *job]))["inputs"])
-    commands = {
-        "build": [torchkiln, "build", *job, "-o", engine],
-        "floor": [python, "-B", HERE / "floor.py", ready, engine, inputs],
-        "peer build": [python, "-B", HERE / "peer.py", model, engine, inputs],
-        "convert": [torchkiln, "convert", *job, "-o", onnx],
-        "peer convert": [python, "-B", HERE / "peer.py", model, onnx, inputs],
+    halfway = scratch / "halfway.json"
+    contenders = {
+        "build": lambda: measure([torchkiln, "build", *job, "-o", engine]),
+        "floor": lambda: measure([python, "-B", HERE / "floor.py", ready, engine, inputs]),
+        "peer build": lambda: measure([python, "-B", HERE / "peer.py", model, engine, inputs, halfway]),
+        "peer convert": lambda: Cost(*json.loads(halfway.read_text())),
+        "convert": lambda: measure([torchkiln, "convert", *job, "-o", onnx]),
     }
-    return race(commands, options.runs, scratch)
+    costs: dict[str, list[Cost]] = {contender: [] for contender in contenders}
+    for _ in range(options.runs):
+        for contender, run in contenders.items():
+            costs[contender].append(run())
+            print(f"  {contender}: {costs[contender][-1]}", file=sys.stderr)
+            for output in scratch.glob("out.*"):
+                output.unlink()
+    return {contender: Cost(*map(min, zip(*runs, strict=True))) for contender, runs in costs.items()}
 
 
 def print_row(*cells: object) -> None:

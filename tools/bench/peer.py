@@ -1,10 +1,15 @@
-"""The peer: PyTorch's ONNX exporter, then the floor. Usage: peer.py MODEL OUT.onnx|OUT.engine INPUTS"""
+"""The peer: PyTorch's ONNX exporter, then the floor. Usage: peer.py MODEL OUT.engine INPUTS HALFWAY
+
+The file HALFWAY gets what the process had cost when the ONNX file was written.
+"""
 
 import json
 import sys
 import tempfile
+from pathlib import Path
 
 import floor
+import measure
 import torch
 
 
@@ -23,14 +28,12 @@ def export(model: str, output: str, inputs: list[floor.Input]) -> None:
     torch.onnx.export(torch.jit.load(model), sample, output, dynamo=False, input_names=[*named], dynamic_axes=dynamic)
 
 
-def main(model: str, output: str, inputs: list[floor.Input]) -> None:
-    if output.endswith(".onnx"):
-        export(model, output, inputs)
-        return
+def main(model: str, output: str, inputs: list[floor.Input], halfway: str) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         export(model, f"{scratch}/model.onnx", inputs)
+        Path(halfway).write_text(json.dumps(measure.so_far()))
         floor.build(f"{scratch}/model.onnx", output, inputs)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], sys.argv[2], json.loads(sys.argv[3]))
+    main(sys.argv[1], sys.argv[2], json.loads(sys.argv[3]), sys.argv[4])
