@@ -1,10 +1,12 @@
 package commands
 
 import (
+	"fmt"
 	"log"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -61,6 +63,12 @@ func TestScripts(t *testing.T) {
 			env.Setenv("EXAMPLES", filepath.Join(checkout, "assets", "examples"))
 			env.Setenv("MODELS", filepath.Join(checkout, "testdata", "models"))
 			return nil
+		},
+		Condition: func(name string) (bool, error) {
+			if name != "system-tensorrt" {
+				return false, fmt.Errorf("unknown condition %s", name)
+			}
+			return slices.ContainsFunc(trt.Installations(), func(i trt.Installation) bool { return i.Origin != "setup" }), nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"status": status},
 	})

@@ -68,13 +68,19 @@ func (s *scene) startAndHold() {
 		maps, _ := os.ReadFile(proc + "maps")
 		return bytes.Contains(maps, []byte(s.model))
 	})
+	must(s.T, s.command.Process.Signal(syscall.SIGSTOP)) // or it might finish while its worker is sought
 	children, err := (&process.Process{Pid: int32(s.command.Process.Pid)}).Children()
 	if err != nil || len(children) != 1 {
 		s.Fatalf("the workers are %v, %v", children, err)
 	}
 	s.worker = children[0]
 	must(s.T, s.worker.Suspend())
-	s.Cleanup(func() { _ = s.worker.Kill() })
+	s.Cleanup(func() {
+		if s.Failed() {
+			_ = s.worker.Kill()
+		}
+	})
+	must(s.T, s.command.Process.Signal(syscall.SIGCONT))
 }
 
 // wantFailure waits for the end, and wants a message, the older output whole, and nothing left behind.
@@ -125,6 +131,7 @@ func TestWorkerKilled(t *testing.T) {
 func TestParentKilled(t *testing.T) {
 	s := newScene(t, "out.engine")
 	s.startAndHold()
+	must(t, s.command.Process.Signal(syscall.SIGSTOP))
 	must(t, s.worker.Resume())
 	s.await("TensorRT to be loaded", func() bool {
 		maps, _ := os.ReadFile(fmt.Sprintf("/proc/%d/maps", s.worker.Pid))
@@ -157,7 +164,7 @@ func TestFullDisk(t *testing.T) {
 	for verb, output := range map[string]string{"build": "out.engine", "convert": "out.onnx"} {
 		t.Run(verb, func(t *testing.T) {
 			s := newScene(t, output)
-			s.prepare("bash", "-c", `ulimit -f 64 && exec "$@"`, "-", executable, verb, s.model, "-o", s.output)
+			s.prepare("bash", "-c", `ulimit -f 32 && exec "$@"`, "-", executable, verb, s.model, "-o", s.output)
 			must(t, s.command.Start())
 			s.wantFailure("cannot write", "file too large")
 		})
