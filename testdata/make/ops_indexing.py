@@ -38,6 +38,7 @@ class Counted(nn.Module):
             x[:, self.kept[0]],
             x.masked_select(self.kept[1]),
             self.kept.nonzero(),
+            x.relu().nonzero_static(size=11, fill_value=-2),
             x.repeat_interleave(self.counts, 0),
             x.repeat_interleave(F.one_hot(i, 3).sum(0), 0, output_size=4),
         )

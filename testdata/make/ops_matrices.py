@@ -56,3 +56,9 @@ class Contractions(nn.Module):
             torch.cdist(x, m, compute_mode="use_mm_for_euclid_dist"),
             F.pdist(m),
         )
+
+
+@case(lambda *ends: (floats(6, 4), floats(3, 4, 8), torch.tensor(ends).int()), ("trace",), runs=((2, 2, 6), (0, 5, 6)))
+class Experts(nn.Module):
+    def forward(self, x, weights, ends):
+        return torch._grouped_mm(x, weights, ends), torch._grouped_mm(weights[..., :4].contiguous(), weights)

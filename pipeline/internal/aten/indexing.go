@@ -21,6 +21,7 @@ func indexing(r *registry) {
 	r.op("take_along_dim(self, indices, dim=None)", takeAlongDim)
 	r.op("masked_select(self, mask)", maskedSelect)
 	r.op("nonzero|argwhere(self)", func(b *Builder, a Args) Value { return b.Stack(truePositions(a.Tensor("self")), 1) })
+	r.op("nonzero_static(self, size, fill_value=-1)", nonzeroStatic)
 	r.ops("nonzero_numpy(self)", func(b *Builder, a Args) []Value { return truePositions(withLeastRank(b, a.Tensor("self"), 1)) })
 }
 
@@ -103,4 +104,17 @@ func takeAlongDim(b *Builder, a Args) Value {
 func maskedSelect(b *Builder, a Args) Value {
 	both := broadcastAll(b, []Value{a.Tensor("self"), b.Cast(a.Tensor("mask"), tensor.Bool)})
 	return indexBy(b, b.Flatten(both[0]), b.Flatten(both[1]))
+}
+
+// nonzeroStatic finds the nth element that is not zero after all the places where at most n have been met.
+func nonzeroStatic(b *Builder, a Args) Value {
+	x := a.Tensor("self")
+	met := cumulativeSum(b, b.Cast(b.Cast(b.Flatten(x), tensor.Bool), tensor.Int32), 0)
+	place := b.Unsqueeze(countAtMost(b, met, b.Iota(a.Size("size"))), 1)
+	strides := make([]Size, x.Rank())
+	for axis := range strides {
+		strides[axis] = sym.Product(x.Shape[axis+1:])
+	}
+	coordinates := b.Mod(b.TruncDiv(place, build.Sizes(strides...)), build.Sizes(x.Shape...))
+	return b.Where(b.Less(place, x.Len()), coordinates, a.Size("fill_value"))
 }

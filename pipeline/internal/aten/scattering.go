@@ -14,14 +14,14 @@ func scattering(r *registry) {
 	r.op("select_scatter(self, src, dim, index)", selectScatter)
 	r.op("put(self, index, source, accumulate=False)", put)
 	r.op("index_put|_unsafe_index_put|_index_put_impl(self, indices:list, values, accumulate=False, unsafe=False)", indexPut)
-	r.op("index_copy(self, dim, index, source)", writeEntries)
-	r.op("index_add(self, dim, index, source, alpha=1, reduce='sum')", writeEntries)
-	r.op("index_reduce(self, dim, index, source, reduce, include_self=True)", writeEntries)
+	r.op("index_copy(self, dim, index, source)", writeEntries(""))
+	r.op("index_add(self, dim, index, source, alpha=1)", writeEntries("sum"))
+	r.op("index_reduce(self, dim, index, source, reduce, include_self=True)", writeEntries(""))
 	r.op("index_fill(self, dim, index, value)", indexFill)
-	r.op("scatter(self, dim, index, src, reduce=None)", scatterFrom("src"))
-	r.op("scatter(self, dim, index, value, reduce=None)", scatterFrom("value"))
-	r.op("scatter_add(self, dim, index, src, reduce='sum')", scatterFrom("src"))
-	r.op("scatter_reduce(self, dim, index, src, reduce, include_self=True)", scatterFrom("src"))
+	r.op("scatter(self, dim, index, src, reduce=None)", scatterFrom("src", ""))
+	r.op("scatter(self, dim, index, value, reduce=None)", scatterFrom("value", ""))
+	r.op("scatter_add(self, dim, index, src)", scatterFrom("src", "sum"))
+	r.op("scatter_reduce(self, dim, index, src, reduce, include_self=True)", scatterFrom("src", ""))
 	r.op("masked_scatter(self, mask, source)", maskedScatter)
 }
 
@@ -130,14 +130,17 @@ func maskedScatter(b *Builder, a Args) Value {
 	return b.Where(mask, dealOut(b, b.Cast(b.Flatten(a.Tensor("source")), x.DType), 0, mask), x)
 }
 
-func writeEntries(b *Builder, a Args) Value {
-	x, source := withLeastRank(b, a.Tensor("self"), 1), a.Tensor("source")
-	axis, index := a.Axis("dim", x), b.Flatten(a.Tensor("index"))
-	build.CheckIndex(index, 0, x.Shape[axis])
-	if a.Has("alpha") {
-		source = scaled(b, source, b.Cast(a.Tensor("alpha"), x.DType))
+// writeEntries combines in a given way, or else in the one that an argument names, if any.
+func writeEntries(how string) converter {
+	return func(b *Builder, a Args) Value {
+		x, source := withLeastRank(b, a.Tensor("self"), 1), a.Tensor("source")
+		axis, index := a.Axis("dim", x), b.Flatten(a.Tensor("index"))
+		build.CheckIndex(index, 0, x.Shape[axis])
+		if a.Has("alpha") {
+			source = scaled(b, source, b.Cast(a.Tensor("alpha"), x.DType))
+		}
+		return b.Reshape(writeAlong(b, x, axis, index, source, how+a.String("reduce"), includesSelf(a)), a.Tensor("self").Shape)
 	}
-	return b.Reshape(writeAlong(b, x, axis, index, source, a.String("reduce"), includesSelf(a)), a.Tensor("self").Shape)
 }
 
 func indexFill(b *Builder, a Args) Value {
@@ -147,7 +150,8 @@ func indexFill(b *Builder, a Args) Value {
 	return b.Reshape(writeAlong(b, x, axis, index, a.Tensor("value"), "", true), a.Tensor("self").Shape)
 }
 
-func scatterFrom(name string) converter {
+// scatterFrom takes its updates from the named argument, and combines them as writeEntries does.
+func scatterFrom(name, how string) converter {
 	return func(b *Builder, a Args) Value {
 		x, index := withLeastRank(b, a.Tensor("self"), 1), withLeastRank(b, a.Tensor("index"), 1)
 		axis, src := a.Axis("dim", x), b.Cast(a.Tensor(name), x.DType)
@@ -162,10 +166,11 @@ func scatterFrom(name string) converter {
 			src = b.Expand(src, index.Shape)
 		}
 		src = leadingCorner(b, src, -1, index.Shape)
-		if !a.Has("reduce") {
+		reduce := how + a.String("reduce")
+		if reduce == "" {
 			return b.Reshape(b.ScatterElements(x, axis, index, src), a.Tensor("self").Shape)
 		}
-		corner := combineAt(b, leadingCorner(b, x, axis, index.Shape), axis, b.Unexpanded(index), src, a.String("reduce"), includesSelf(a))
+		corner := combineAt(b, leadingCorner(b, x, axis, index.Shape), axis, b.Unexpanded(index), src, reduce, includesSelf(a))
 		return b.Reshape(replaceCorner(b, x, corner, 0), a.Tensor("self").Shape)
 	}
 }

@@ -1,0 +1,37 @@
+package aten
+
+import (
+	"torchkiln/internal/fault"
+	"torchkiln/pipeline/internal/build"
+	"torchkiln/pipeline/sym"
+	"torchkiln/pipeline/tensor"
+)
+
+// experts is the grouped products that a mixture of experts is written with.
+func experts(r *registry) {
+	r.op("_grouped_mm(self, mat2, offs=None, bias=None, out_dtype=None)", func(b *Builder, a Args) Value {
+		x := a.Tensor("self")
+		if a.Has("bias") || a.DType("out_dtype", x.DType) != x.DType {
+			fault.Raise("neither bias nor out_dtype is supported")
+		}
+		return groupedProduct(b, x, a.Tensor("mat2"), a.Tensor("offs"))
+	})
+	r.op("transformers.grouped_mm_fallback(input, weight, offs)", func(b *Builder, a Args) Value {
+		return groupedProduct(b, a.Tensor("input"), a.Tensor("weight"), a.Tensor("offs"))
+	})
+}
+
+// groupedProduct multiplies each run of rows by a matrix of its own, and gives zeros after the last run. The runs'
+// lengths depend on data, so every row is multiplied by every matrix and keeps one result.
+func groupedProduct(b *Builder, x, weights, ends Value) Value {
+	if ends == nil {
+		return matrixProduct(b, x, weights)
+	}
+	if x.Rank() != 2 || weights.Rank() != 3 {
+		fault.Raise("only a matrix's rows can be grouped, not %s by %s", sym.Format(x.Shape), sym.Format(weights.Shape))
+	}
+	groups, rows := build.Same(weights.Shape[0], ends.Len(), "the matrices and the offsets"), b.Iota(x.Shape[0])
+	group := countAtMost(b, b.Cast(ends, tensor.Int64), rows)
+	kept := indexBy(b, matrixProduct(b, x, weights), b.Min(group, groups.Plus(-1)), rows)
+	return b.Where(b.Unsqueeze(b.Less(group, groups), 1), kept, 0)
+}
