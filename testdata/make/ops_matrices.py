@@ -61,4 +61,10 @@ class Contractions(nn.Module):
 @case(lambda *ends: (floats(6, 4), floats(3, 4, 8), torch.tensor(ends).int()), ("trace",), runs=((2, 2, 6), (0, 5, 6)))
 class Experts(nn.Module):
     def forward(self, x, weights, ends):
-        return torch._grouped_mm(x, weights, ends), torch._grouped_mm(weights[..., :4].contiguous(), weights)
+        return (
+            torch._grouped_mm(x, weights, ends),
+            torch._grouped_mm(weights[..., :4].contiguous(), weights),
+            ends.float().histc(6, 0, 5),
+            x.histc(5),
+            (x * 0).histc(3),
+        )

@@ -7,8 +7,9 @@ import (
 	"torchkiln/pipeline/tensor"
 )
 
-// experts is the grouped products that a mixture of experts is written with.
+// experts is what a mixture of experts is written with: counting tokens, and grouped products.
 func experts(r *registry) {
+	r.op("histc(self, bins=100, min=0, max=0)", histc)
 	r.op("_grouped_mm(self, mat2, offs=None, bias=None, out_dtype=None)", func(b *Builder, a Args) Value {
 		x := a.Tensor("self")
 		if a.Has("bias") || a.DType("out_dtype", x.DType) != x.DType {
@@ -19,6 +20,21 @@ func experts(r *registry) {
 	r.op("transformers.grouped_mm_fallback(input, weight, offs)", func(b *Builder, a Args) Value {
 		return groupedProduct(b, a.Tensor("input"), a.Tensor("weight"), a.Tensor("offs"))
 	})
+}
+
+// histc counts the elements in equal bins from min to max. If those two are equal, the data give the range.
+func histc(b *Builder, a Args) Value {
+	x, bins := widen(b, b.Flatten(a.Tensor("self"))), a.Size("bins")
+	low, high := b.Cast(a.Float("min"), x.DType), b.Cast(a.Float("max"), x.DType)
+	if a.Float("min") == a.Float("max") {
+		low, high = b.Least(x, []int{0}, false), b.Greatest(x, []int{0}, false)
+		margin := b.Cast(b.Equal(low, high), x.DType)
+		low, high = b.Sub(low, margin), b.Add(high, margin)
+	}
+	inside := b.And(b.LessOrEqual(low, x), b.LessOrEqual(x, high))
+	place := b.Where(inside, b.Div(b.Mul(b.Sub(x, low), bins), b.Sub(high, low)), -1)
+	hits := b.Equal(b.Unsqueeze(b.Iota(bins), 1), b.Min(b.Cast(place, tensor.Int64), bins.Plus(-1)))
+	return b.Cast(b.Sum(b.Cast(hits, tensor.Int32), []int{1}, false), a.Tensor("self").DType)
 }
 
 // groupedProduct multiplies each run of rows by a matrix of its own, and gives zeros after the last run. The runs'
