@@ -20,7 +20,7 @@ var Icon []byte
 //go:embed theme.json
 var Theme string
 
-//go:embed examples
+//go:embed examples/*.pt2
 var examples embed.FS
 
 // Example is a small model that comes with the application.

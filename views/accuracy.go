@@ -50,7 +50,7 @@ func (v *accuracyView) parseTolerance() (share float64, fault string) {
 }
 
 func (v *accuracyView) check() {
-	v.w.bottom.Select(v.tab)
+	v.w.showBelow(v.tab)
 	if tolerance, fault := v.parseTolerance(); fault == "" {
 		v.w.bench.Check(tolerance)
 	}

@@ -1,10 +1,10 @@
 package views
 
 import (
-	"fmt"
 	"strings"
 
 	"fyne.io/fyne/v2"
+	"fyne.io/fyne/v2/container"
 	"fyne.io/fyne/v2/theme"
 	"fyne.io/fyne/v2/widget"
 
@@ -32,8 +32,9 @@ func newBufferForm(w *window) *bufferForm {
 	f := &bufferForm{w: w, title: ui.Heading(""), suggestion: ui.Column()}
 	f.value = widget.NewSelectEntry([]string{"zeros", "ones", "arange", "fill:1"})
 	f.value.PlaceHolder = "a generator or a file"
+	f.value.OnChanged = func(text string) { f.apply(strings.TrimSpace(text)) }
 	f.value.OnSubmitted = func(string) { w.buffers.next() }
-	f.remark = ui.NewRemark("zeros, ones, arange or fill:N, with :DIMS:TYPE if needed; or a .npy or .pt file.")
+	f.remark = ui.NewRemark("Type zeros, ones, arange or fill:N, or drop a .npy or .pt file.")
 	choose := widget.NewButtonWithIcon("File…", theme.FolderOpenIcon(), func() {
 		w.chooseFile(fileRequest{title: "Choose a buffer's values", kind: "Tensors", extensions: []string{"npy", "pt", "pth"}}, f.supply)
 	})
@@ -54,7 +55,7 @@ func (f *bufferForm) show(buffer *workbench.Buffer) {
 		f.w.bench.Flag(program.AboutBuffers, f.name, nil)
 	}
 	if buffer.Name != f.name || buffer.Value != strings.TrimSpace(f.value.Text) && buffer.Value != f.buffer.Value {
-		f.setText(buffer.Value)
+		ui.SetQuietly(&f.value.Entry, buffer.Value)
 	}
 	f.name, f.buffer = buffer.Name, *buffer
 	f.title.SetText(f.name)
@@ -64,9 +65,10 @@ func (f *bufferForm) show(buffer *workbench.Buffer) {
 			f.supply(generator)
 			f.w.buffers.next()
 		})
-		ui.Fill(f.suggestion, ui.Snug(ui.Note(fmt.Sprintf("Its name suggests %s. Check that against the model's code.", generator)), ui.Row(use)))
+		reason := ui.Note("Its name suggests this. Check it against the model's code.")
+		ui.Fill(f.suggestion, container.NewBorder(nil, nil, nil, ui.Control(container.NewCenter(use)), reason))
 	}
-	f.edit.Block(unless(buffer.DType != tensor.Unknown, "The file gives no shape or type to edit. Start with a generator, such as zeros:1,8:float32."))
+	f.edit.Block(unless(buffer.DType != tensor.Unknown, "There are no values of a known type to edit."))
 	f.revert.Block(unless(buffer.Value != "", "This buffer has no value of its own to take back."))
 	f.remark.Fault(f.fault())
 	f.w.buffers.tab.Content.Refresh()
@@ -79,14 +81,8 @@ func (f *bufferForm) fault() error {
 	return f.w.bench.Fault(program.AboutBuffers, f.name)
 }
 
-func (f *bufferForm) setText(text string) {
-	f.value.OnChanged = nil
-	f.value.SetText(text)
-	f.value.OnChanged = func(text string) { f.apply(strings.TrimSpace(text)) }
-}
-
 func (f *bufferForm) supply(value string) {
-	f.setText(value)
+	ui.SetQuietly(&f.value.Entry, value)
 	f.apply(value)
 }
 

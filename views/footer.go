@@ -72,7 +72,7 @@ func (v *footerView) show() {
 	if v.step.Text != stepButtons[step] {
 		v.step.SetText(stepButtons[step])
 	}
-	ui.ShowIf(v.step.Text != "", v.step)
+	ui.ShowIf(v.step.Text != "" && !v.w.at(step), v.step)
 	v.cancel.Block(bench.CancelBlocked())
 	v.build.Block(bench.BuildBlocked())
 	v.export.Block(bench.ExportBlocked())

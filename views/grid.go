@@ -24,34 +24,32 @@ type gridView struct {
 	remark   ui.Remark
 	use      *widget.Button
 	selected widget.TableCellID
-	filling  bool // the entry is being set from the sheet, and not by the user
 }
 
 // showGrid opens the grid over the window. With no supply function the values are only shown.
 func showGrid(w *window, name string, data *tensor.Tensor, supply func(*workbench.Sheet)) {
 	v := &gridView{
 		sheet: workbench.NewSheet(data, fyne.Do), place: widget.NewLabel(""), value: ui.Entry("", ""),
-		remark: ui.NewRemark("Click a value and type; Enter moves on. The model's file is never changed."),
+		remark: ui.NewRemark(unless(supply == nil, "Click a value and type; Enter moves on. The model's file is never changed.")),
 	}
 	v.table = v.newTable()
 	v.sheet.OnRead = func(err error) {
 		if err != nil {
 			v.remark.Fault(err)
-		}
-		if v.value.Text == "" {
+		} else if v.value.Text == "" && !v.use.Disabled() {
 			v.fill()
 		}
 		v.table.Refresh()
 	}
 	bar := container.NewBorder(nil, nil, v.place, nil, v.value)
 	content := container.NewBorder(bar, v.remark.Label, nil, nil, v.table)
-	popUp := dialog.NewCustomWithoutButtons(fmt.Sprintf("%.80s: %s", name, data), content, w)
+	popUp := dialog.NewCustomWithoutButtons(fmt.Sprintf("%.80s: %s%s", name, data.DType, shapeText(data.Shape)), content, w)
 	v.use = ui.Primary("Use these values", theme.ConfirmIcon(), func() {
 		popUp.Hide()
 		supply(v.sheet)
 	})
 	if supply == nil {
-		ui.ShowIf(false, v.value, v.remark.Label)
+		v.value.Hide()
 		popUp.SetButtons([]fyne.CanvasObject{widget.NewButton("Close", popUp.Hide)})
 	} else {
 		popUp.SetButtons([]fyne.CanvasObject{widget.NewButton("Cancel", popUp.Hide), v.use})
@@ -105,23 +103,20 @@ func (v *gridView) fill() {
 	if ui.EnableIf(ok, v.value); !ok {
 		return
 	}
-	v.filling = true
-	v.place.SetText(fmt.Sprint("At ", v.sheet.Index(cell)))
-	v.value.SetText(v.sheet.Text(cell))
+	v.place.SetText("At " + shapeText(v.sheet.Index(cell)))
+	ui.SetQuietly(v.value, v.sheet.Text(cell))
 	v.value.TypedShortcut(&fyne.ShortcutSelectAll{})
-	v.filling = false
+	v.remark.Fault(nil)
 	v.use.Enable()
 }
 
 func (v *gridView) edit(text string) {
 	var err error
-	if cell, ok := v.sheet.Cell(v.selected.Row, v.selected.Col); ok && !v.filling {
+	if cell, ok := v.sheet.Cell(v.selected.Row, v.selected.Col); ok {
 		err = v.sheet.Set(cell, text)
 		v.table.RefreshItem(v.selected)
 	}
-	if v.value.Visible() {
-		v.remark.Fault(err)
-	}
+	v.remark.Fault(err)
 	ui.EnableIf(err == nil, v.use)
 }
 

@@ -35,10 +35,11 @@ type phaseRow struct {
 }
 
 func newMonitorView(w *window) *monitorView {
-	v := &monitorView{w: w, status: ui.Text(""), bindings: ui.Column(), phases: ui.Tight()}
+	v := &monitorView{w: w, status: ui.Line(""), bindings: ui.Column(), phases: ui.Tight()}
 	v.plot = ui.Plot(v.series)
-	v.page = ui.Page(ui.Column(v.status, v.bindings, v.phases))
-	v.tab = container.NewTabItem("Build", container.NewBorder(nil, nil, nil, ui.Inset(6, 6, v.plot), v.page))
+	v.page = container.NewVScroll(ui.Column(v.bindings, v.phases))
+	left := ui.Inset(2, 6, container.NewBorder(v.status, nil, nil, nil, v.page))
+	v.tab = container.NewTabItem("Build", container.NewBorder(nil, nil, nil, ui.Inset(6, 6, v.plot), left))
 	w.bench.Watch(workbench.Built, v.restart)
 	w.bench.Watch(workbench.Built|workbench.Edited|workbench.Advanced, v.show)
 	return v
@@ -69,6 +70,9 @@ func (v *monitorView) show() {
 			v.rows = append(v.rows, row)
 			v.phases.Add(ui.Cells([]float32{0.52, 0.2, 0.15, 0.13}, row.name, row.meter, row.steps, row.time))
 			v.page.Refresh()
+			if b.Outcome != workbench.Succeeded {
+				v.page.ScrollToBottom()
+			}
 		}
 		v.rows[i].show(phase, b.Outcome == workbench.Running)
 	}
@@ -89,8 +93,7 @@ func (v *monitorView) outcome() (string, widget.Importance) {
 		return "Failed after " + elapsed + ". Problems says why.", widget.DangerImportance
 	}
 	engine := b.Engine
-	text := fmt.Sprintf("Built an engine of %s in %s, in %s, with %s %s.",
-		humanize.Bytes(uint64(engine.Size)), elapsed, engine.Settings.Precision, engine.Family, engine.Release)
+	text := fmt.Sprintf("The %s engine is %s, and took %s to build.", engine.Settings.Precision, humanize.Bytes(uint64(engine.Size)), elapsed)
 	if n := len(engine.Problems); n > 0 {
 		text += fmt.Sprintf(" Problems has %s.", english.Plural(n, "warning", ""))
 	}

@@ -1,8 +1,8 @@
 package views
 
 import (
+	"cmp"
 	"fmt"
-	"strings"
 
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/container"
@@ -74,7 +74,7 @@ func (v *problemsView) row(group program.Problems) fyne.CanvasObject {
 	if first.Warning {
 		sign = theme.NewWarningThemedResource(theme.WarningIcon())
 	}
-	advice := ui.Note(adviceFor(first))
+	advice := ui.Note(cmp.Or(first.Advice, formAdvice[first.Topic]))
 	advice.Hidden = advice.Text == ""
 	body := container.NewBorder(nil, nil, container.NewVBox(ui.Inset(6, 4, widget.NewIcon(sign))), nil, ui.Tight(ui.Text(text), advice))
 	return ui.Clickable(body, func() {
@@ -101,14 +101,6 @@ var formAdvice = map[program.Topic]string{
 	program.AboutBuffers:  "Click to set it in Buffers.",
 	program.AboutInputs:   "Click to set it in Inputs.",
 	program.AboutSettings: "Click to set it in Settings.",
-}
-
-// adviceFor points to a form where a problem's advice speaks of the command line's flags.
-func adviceFor(problem program.Problem) string {
-	if form, ok := formAdvice[problem.Topic]; ok && (problem.Advice == "" || strings.Contains(problem.Advice, "--")) {
-		return form
-	}
-	return problem.Advice
 }
 
 func severity(problem program.Problem) widget.Importance {

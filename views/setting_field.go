@@ -60,12 +60,13 @@ func (f *settingField) set(texts ...string) {
 	if f.filling {
 		return
 	}
-	// The job spells the values in its own way, which must not replace the text as it is being typed.
-	job := f.w.bench.Job.Clone()
-	_ = job.Set(f.flag.Name, texts...)
-	f.shown = job.Get(f.flag.Name)
-	err := f.w.bench.Set(f.flag.Name, texts...)
-	f.shown = f.w.bench.Job.Get(f.flag.Name)
+	err := workbench.CheckFlag(f.flag.Name, texts...)
+	if err == nil {
+		f.w.bench.Edit(func(job *app.Job) {
+			err = job.Set(f.flag.Name, texts...)
+			f.shown = job.Get(f.flag.Name) // the job's own spelling must not replace the text as it is typed
+		})
+	}
 	f.w.bench.Flag(f.topic(), f.flag.Name, err)
 	f.remark.Fault(err)
 }

@@ -1,15 +1,12 @@
 package views
 
 import (
-	"cmp"
 	"path/filepath"
 
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/container"
 
-	"torchkiln/app/diagram"
 	"torchkiln/app/workbench"
-	"torchkiln/pipeline/network"
 	"torchkiln/views/graph"
 	"torchkiln/views/internal/ui"
 )
@@ -35,6 +32,7 @@ type window struct {
 	machine  *machineView
 	// side holds the node panel and the forms, and bottom the problems and what follows a build.
 	side, bottom *container.AppTabs
+	lower        *container.Split
 	// pointed is set once the first conversion of a file has led the user to what it needs.
 	pointed bool
 	// shown is the file that the viewer has, and selection the name of its selected node.
@@ -95,89 +93,13 @@ func (w *window) workspace() fyne.CanvasObject {
 	tree := container.NewBorder(nil, w.colours.content, nil, nil, w.viewer.Pane())
 	picture := container.NewHSplit(ui.Inset(3, 3, tree), w.viewer)
 	picture.Offset = float64(treeWidth / (size.Width - sideWidth))
-	left := container.NewVSplit(picture, w.bottom)
-	left.Offset = 0.7
-	whole := container.NewHSplit(left, w.side)
+	w.lower = container.NewVSplit(picture, w.bottom)
+	w.side.OnSelected = func(*container.TabItem) { w.footer.show() }
+	w.bottom.OnSelected = func(*container.TabItem) {
+		w.raise()
+		w.footer.show()
+	}
+	whole := container.NewHSplit(w.lower, w.side)
 	whole.Offset = float64(1 - sideWidth/size.Width)
 	return whole
-}
-
-func (w *window) opened() {
-	if w.bench.Path != w.shown {
-		w.viewer.Clear()
-		w.side.Select(w.node.tab)
-		w.bottom.Select(w.problems.tab)
-	}
-	w.shown, w.pointed = w.bench.Path, false
-}
-
-func (w *window) prepared() {
-	if p := w.bench.Prepared; p != nil {
-		w.viewer.SetModel(p.Conversion.Program, w.network())
-		w.viewer.SetProblems(w.bench.Problems())
-	}
-}
-
-// point leads the user to what a newly opened model lacks.
-func (w *window) point() {
-	if !w.pointed && w.bench.Prepared != nil && w.bench.Converting == nil {
-		w.pointed = true
-		step, _ := w.bench.Next()
-		w.goTo(step)
-	}
-}
-
-// goTo shows the tab in which a step is taken, if there is one.
-func (w *window) goTo(step workbench.Step) {
-	switch step {
-	case workbench.MendBuffers:
-		w.side.Select(w.buffers.tab)
-	case workbench.MendInputs:
-		w.side.Select(w.inputs.tab)
-	case workbench.MendSettings:
-		w.side.Select(w.settings.tab)
-	case workbench.ReadProblems:
-		w.bottom.Select(w.problems.tab)
-	}
-}
-
-func (w *window) built() {
-	w.viewer.SetProblems(w.bench.Problems())
-	switch b := w.bench.Build; {
-	case b == nil:
-	case b.Outcome == workbench.Failed:
-		w.bottom.Select(w.problems.tab)
-	case w.bottom.Selected() != w.log.tab:
-		w.bottom.Select(w.monitor.tab)
-	}
-}
-
-func (w *window) selected(node *diagram.Node) {
-	w.node.show()
-	w.node.page.ScrollToTop()
-	// After a conversion the viewer selects the same node anew, which must not take the user from a form.
-	if node != nil && node.Name != w.selection {
-		w.side.Select(w.node.tab)
-	}
-	if w.selection = ""; node != nil {
-		w.selection = node.Name
-	}
-}
-
-func (w *window) showBuffer(name string) {
-	w.side.Select(w.buffers.tab)
-	w.buffers.choose(name)
-}
-
-// retitle changes a tab's text.
-func retitle(tabs *container.AppTabs, tab *container.TabItem, text string) {
-	if tab.Text != text {
-		tab.Text = text
-		tabs.Refresh()
-	}
-}
-
-// network is the one in the job's precision, or else the one before that, or nil.
-func (w *window) network() *network.Network {
-	return cmp.Or(w.bench.Prepared.Network, w.bench.Prepared.Conversion.Network)
 }

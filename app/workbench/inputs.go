@@ -8,7 +8,6 @@ import (
 
 	"torchkiln/app"
 	"torchkiln/pipeline"
-	"torchkiln/pipeline/program"
 	"torchkiln/pipeline/sym"
 )
 
@@ -67,11 +66,9 @@ func (w *Workbench) Dims() (dims []sym.Symbol) {
 			dims = append(dims, symbol)
 		}
 	}
-	for _, argument := range w.Model.Arguments {
-		for _, size := range argument.Type.Shape {
-			for _, symbol := range size.Symbols() {
-				add(*symbol)
-			}
+	for _, size := range w.inputSizes() {
+		for _, symbol := range size.Symbols() {
+			add(*symbol)
 		}
 	}
 	for _, name := range namedSizes(w.Job.Inputs) {
@@ -84,7 +81,26 @@ func (w *Workbench) Dims() (dims []sym.Symbol) {
 	return dims
 }
 
-var identifier = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+// inputSizes returns the sizes of all inputs, as converted or else as the file has them.
+func (w *Workbench) inputSizes() (sizes []sym.Expr) {
+	switch p := w.Prepared; {
+	case p != nil && p.Conversion.Program != nil:
+		for _, input := range p.Conversion.Program.Inputs {
+			sizes = append(sizes, input.Value.Shape...)
+		}
+	case p != nil && p.Conversion.Network != nil:
+		for _, input := range p.Conversion.Network.Inputs {
+			sizes = append(sizes, input.Shape...)
+		}
+	default:
+		for _, argument := range w.Model.Arguments {
+			sizes = append(sizes, argument.Type.Shape...)
+		}
+	}
+	return sizes
+}
+
+var identifier = regexp.MustCompile(`^[\pL_][\pL\d_.]*$`)
 
 func namedSizes(inputs []string) (names []string) {
 	for _, input := range inputs {
@@ -96,19 +112,4 @@ func namedSizes(inputs []string) (names []string) {
 		}
 	}
 	return names
-}
-
-// Fault returns the cause of the first problem with an argument, a dimension, a buffer or a flag, or nil.
-func (w *Workbench) Fault(topic program.Topic, subject string) error {
-	for _, fault := range w.faults {
-		if fault.topic == topic && fault.field == subject {
-			return fault.err
-		}
-	}
-	for _, problem := range w.Problems() {
-		if problem.Topic == topic && problem.Subject == subject && !problem.Warning && w.Converting == nil {
-			return errors.New(problem.Cause)
-		}
-	}
-	return nil
 }

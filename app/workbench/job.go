@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"torchkiln/app"
-	"torchkiln/pipeline/program"
+	"torchkiln/trt"
 )
 
 // Edit changes the job, and converts the model again if that makes a difference.
@@ -36,20 +36,15 @@ func (w *Workbench) adopt(job app.Job) {
 	w.changed(Edited | Checked)
 }
 
-// Set gives a flag of the job the values that were typed. After an error the job is as it was.
-func (w *Workbench) Set(flag string, texts ...string) error {
-	job := w.Job.Clone()
-	if err := job.Set(flag, texts...); err != nil {
+// CheckFlag returns what is wrong with a flag's values by themselves. A clash with another flag may end when that
+// one is changed, and so is left for the conversion to report.
+func CheckFlag(name string, texts ...string) error {
+	alone := app.NewJob("")
+	alone.Builder.Precision = trt.FP16 // which every other setting goes with
+	if err := alone.Set(name, texts...); err != nil {
 		return err
 	}
-	// A choice may clash with another until that is changed too, so the conversion reports it instead.
-	if described, _ := app.LookupFlag(flag); described.Choices == nil && w.Job.Validate() == nil {
-		if err := job.Validate(); err != nil {
-			return err
-		}
-	}
-	w.Edit(func(present *app.Job) { *present = job })
-	return nil
+	return alone.Validate()
 }
 
 // Entry returns the VALUE of NAME=VALUE in a list of the job, or "".
@@ -80,25 +75,6 @@ func (w *Workbench) Pin(pinned bool, names ...string) {
 			job.KeepFP32 = append(job.KeepFP32, names...)
 		}
 	})
-}
-
-type fieldFault struct {
-	topic program.Topic
-	field string
-	err   error
-}
-
-// Flag notes that a field holds text that the job could not take, or with nil that it no longer does. Nothing is
-// built meanwhile, since the engine would not be the one that the form shows.
-func (w *Workbench) Flag(topic program.Topic, field string, err error) {
-	before := len(w.faults)
-	w.faults = slices.DeleteFunc(w.faults, func(f fieldFault) bool { return f.topic == topic && f.field == field })
-	if err != nil {
-		w.faults = append(w.faults, fieldFault{topic, field, err})
-	}
-	if before+len(w.faults) > 0 {
-		w.changed(Advanced)
-	}
 }
 
 // Settings returns FLAG=VALUE for each setting of a job that is not at its default and suits any model.

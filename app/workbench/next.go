@@ -78,7 +78,7 @@ func (w *Workbench) obstacle() (Step, string) {
 	case w.Converting != nil:
 		return Wait, w.Converting.Task + "…"
 	}
-	stopping, _ := errors.AsType[program.Problems](w.Prepared.Problems.Err())
+	stopping, _ := errors.AsType[program.Problems](withoutFlags(slices.Clone(w.Prepared.Problems)).Err())
 	about := func(topic program.Topic) bool {
 		return slices.ContainsFunc(stopping, func(p program.Problem) bool { return p.Topic == topic })
 	}
@@ -129,14 +129,6 @@ func (w *Workbench) BuildBlocked() string {
 	}
 	_, reason := w.buildObstacle()
 	return reason
-}
-
-// FormBlocked names a field whose text the job could not take, or is empty.
-func (w *Workbench) FormBlocked() string {
-	if len(w.faults) == 0 {
-		return ""
-	}
-	return fmt.Sprintf("Mend %s: %v", w.faults[0].field, w.faults[0].err)
 }
 
 // CancelBlocked says why there is nothing to cancel, or is empty.

@@ -39,10 +39,10 @@ func NewSheet(values *tensor.Tensor, post func(func())) *Sheet {
 		cache: map[int64]string{}, wanted: map[int64]bool{}, edits: map[int64]*tensor.Tensor{},
 	}
 	s.Columns = int(max(1, min(values.Len(), vectorColumns)))
-	if long := s.longAxes(); len(long) > 1 {
+	if long := s.longAxes(); len(long) > 1 && values.Len() > 0 {
 		s.Columns = int(values.Len() / long[0])
 	}
-	s.Rows = (int(values.Len()) + s.Columns - 1) / max(s.Columns, 1)
+	s.Rows = (int(values.Len()) + s.Columns - 1) / s.Columns
 	return s
 }
 

@@ -7,11 +7,9 @@ package workbench
 
 import (
 	"context"
-	"slices"
 
 	"torchkiln/app"
 	"torchkiln/pipeline"
-	"torchkiln/pipeline/program"
 	"torchkiln/trt"
 )
 
@@ -94,22 +92,6 @@ func (w *Workbench) changed(changes Change) {
 			watcher.notify()
 		}
 	}
-}
-
-// Problems returns those of the conversion, and those that a build of the same job has added.
-func (w *Workbench) Problems() program.Problems {
-	if w.Prepared == nil {
-		return nil
-	}
-	problems := slices.Clone(w.Prepared.Problems)
-	if w.Build != nil && !w.OutOfDate() {
-		for _, problem := range w.Build.Problems {
-			if !slices.ContainsFunc(problems, func(p program.Problem) bool { return p.String() == problem.String() }) {
-				problems = append(problems, problem)
-			}
-		}
-	}
-	return problems
 }
 
 // Close ends all work, and drops the engine.

@@ -12,6 +12,15 @@ func Entry(placeholder, text string) *widget.Entry {
 	return entry
 }
 
+// SetQuietly sets an entry's text without telling its OnChanged.
+func SetQuietly(entry *widget.Entry, text string) {
+	if changed := entry.OnChanged; entry.Text != text {
+		entry.OnChanged = nil
+		entry.SetText(text)
+		entry.OnChanged = changed
+	}
+}
+
 // Remark is the small print under a field: what it is for, or what is wrong with it.
 type Remark struct {
 	*widget.Label

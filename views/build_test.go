@@ -1,0 +1,103 @@
+package views
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"fyne.io/fyne/v2"
+	"fyne.io/fyne/v2/widget"
+
+	"torchkiln/trt"
+)
+
+func TestFromBuildToExport(t *testing.T) {
+	r := showing(t, example("resnet.pt2"))
+	r.survey()
+	r.says("TensorRT")
+	r.footer.build.OnTapped()
+	r.says("Building for")
+	r.choose("Quit")
+	r.says("A build is running")
+	r.tap("Go back")
+	r.tap("Cancel")
+	r.says("Cancelled after", "The build was cancelled.")
+
+	r.choose("Build")
+	r.settle()
+	r.says("The fp32 engine is", "Export it to keep it.", "image: float32[-1, 3, 32, 32], from [1, 3, 32, 32] to [8, 3, 32, 32]", "Parsing")
+	r.drop(example("bert.pt2"))
+	r.says("The engine has not been exported")
+	r.tap("Go back")
+
+	r.setPrecision("fp16")
+	r.says("Out of date.", "The engine is out of date.")
+	r.tap("Export…")
+	r.says("It was built before your last changes")
+	r.tap("Go back")
+	r.setPrecision("fp32")
+	blob := r.saved("Export engine…", "model.blob")
+	r.says("Exported to " + blob)
+
+	r.drop(blob)
+	r.says("ExecuTorch blob", "Built by\nTensorRT", "resnet.pt2", "output_linear: float32[-1, 10]")
+}
+
+func TestTheLogIsFilteredAndCopied(t *testing.T) {
+	r := showing(t, example("resnet.pt2"))
+	r.choose("Build")
+	r.choose("Cancel the build")
+	r.bench.Build.Log = []trt.LogLine{{Text: "parsed"}, {Severity: trt.Warning, Text: "slow Tactic"}, {Text: "a tactic won"}}
+	r.showBelow(r.log.tab)
+	retype(r.log.filter, "tactic")
+	r.says("slow Tactic", "a tactic won")
+	r.saysNot("parsed")
+	r.log.level.SetSelected("Warnings")
+	r.tap("Copy")
+	if copied := fyne.CurrentApp().Clipboard().Content(); copied != "warning: slow Tactic\n" {
+		t.Errorf("copied %q", copied)
+	}
+	retype(r.log.filter, "nothing")
+	r.says("No line matches.")
+}
+
+func TestANodeIsPinnedByAClick(t *testing.T) {
+	r := showing(t, example("resnet.pt2"))
+	r.setPrecision("fp16")
+	r.selectNode("conv2d_1")
+	r.says("Computes in\nfp16")
+	r.tap("Keep in FP32")
+	r.settle()
+	r.says("Computes in\nfp32: pinned by conv2d_1")
+	if mark := precisionOverlay(r.bench.Prepared.Plan).Marks["conv2d_1"]; mark.Color != violet || r.colours.choice.Selected != byPrecision {
+		t.Errorf("the graph is coloured by %s, and the node has %+v", r.colours.choice.Selected, mark)
+	}
+	r.choose("Settings")
+	if pins := after[*widget.Entry](r, "Keep in FP32").Text; pins != "conv2d_1" {
+		t.Errorf("the form has %q", pins)
+	}
+}
+
+func TestTheCheckOffersPinsThatMeetTheTolerance(t *testing.T) {
+	r := showing(t, example("resnet.pt2"))
+	r.survey()
+	r.showBelow(r.accuracy.tab)
+	r.says("There is nothing to compare in fp32.")
+	r.setPrecision("bf16")
+	retype(r.accuracy.tolerance, "0")
+	r.says("The tolerance must be a number above zero")
+	retype(r.accuracy.tolerance, "0.2")
+	r.tap("Check")
+	r.settle()
+	r.says("over the tolerance", "output_linear", "Where it arises", "simulation on the CPU")
+	if r.colours.choice.Selected != byError {
+		t.Errorf("the graph is coloured by %s", r.colours.choice.Selected)
+	}
+
+	lines := strings.Split(r.text(), "\n")
+	r.tap(lines[slices.IndexFunc(lines, func(line string) bool { return strings.HasPrefix(line, "Pin ") })])
+	r.settle()
+	r.tap("Check")
+	r.settle()
+	r.says("within the tolerance")
+}
