@@ -9,9 +9,15 @@ import (
 	"torchkiln/pipeline/tensor"
 )
 
-// mostCrest is the greatest ratio of an input's peak to its root mean square at which it is quantised. The noise
-// of 127 even steps is about a 440th of that ratio, relative to the input.
-const mostCrest = 40
+// mostCrest returns the greatest ratio of an input's peak to its root mean square at which it is quantised. The
+// noise of 127 even steps is about a 440th of that ratio, relative to the input. A convolution bears more: its
+// input is often half zeros, which are exact, and its outliers are not confined to a few channels.
+func mostCrest(node *network.Node) float64 {
+	if isConvolution(node) {
+		return 64
+	}
+	return 16
+}
 
 // quantizable is a layer's weights, and the axis of its output channels.
 type quantizable struct {
@@ -51,7 +57,7 @@ func (j *job) chooseInt8(chosen choices) {
 			c.reason = "weights only: " + j.targetName() + " takes no int8 input here"
 		case input == nil || input.peak == 0:
 			c.reason = "weights only: the samples give no range for its input"
-		case input.peak > mostCrest*input.typical():
+		case input.peak > mostCrest(node)*input.typical():
 			c.reason = fmt.Sprintf("weights only: its input has outliers of %.0f times the typical size", input.peak/input.typical())
 		default:
 			c.inputPeak, c.reason = input.peak, ""
