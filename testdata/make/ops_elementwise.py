@@ -94,6 +94,7 @@ class Comparisons(nn.Module):
             torch.isin(i, 1, invert=True),
             torch.where(flags, x, i),
             torch.where(flags, 1.5, 0),
+            torch.where(x > 0, torch.zeros(3, 4), torch.zeros(3, 4)),
             torch.where(flags, i > 0, x > 0),
             x.masked_fill(flags, -math.inf),
             i.masked_fill(flags, 2.7),

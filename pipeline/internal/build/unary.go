@@ -1,6 +1,7 @@
 package build
 
 import (
+	"bytes"
 	"math"
 
 	"torchkiln/pipeline/tensor"
@@ -124,6 +125,10 @@ func (b *Builder) Where(condition *Value, yes, no any) *Value {
 	}
 	if sizes, ok := foldable(shape, condition, x, y); ok {
 		return Constant(choose(condition.data.Expand(sizes), x.data.Expand(sizes), y.data.Expand(sizes)))
+	}
+	// TensorRT's builder fails on a choice between equal constants.
+	if sizes, ok := foldable(Broadcast(x.Shape, y.Shape), x, y); ok && bytes.Equal(x.data.Expand(sizes).Bytes(), y.data.Expand(sizes).Bytes()) {
+		return b.Expand(x, shape).Copy()
 	}
 	if x.DType == tensor.Bool {
 		return b.Or(b.And(condition, x), b.And(b.Not(condition), y))
