@@ -70,7 +70,7 @@ screenshots: setup build ## Take the screenshots of the docs again
 	@$(NEED) $(SCREEN_PACKAGES)
 	docs/screenshots.sh
 
-testdata: ## Write the test models again; PYTHON names a Python that has PyTorch
+testdata: ## Write the test models again; PYTHON names a Python with PyTorch 2.10
 	$(or $(PYTHON),python3) -B testdata/make/generate.py
 
 clean: ## Remove bin/ and dist/

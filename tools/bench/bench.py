@@ -9,7 +9,7 @@ import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
-from measure import Cost, measure
+from measure import Cost, best, measure
 
 HERE = Path(__file__).parent
 TITLES = {"resnet50": "ResNet-50", "bert_base": "BERT base", "export": "`.pt2`", "trace": "TorchScript"}
@@ -19,6 +19,8 @@ SHAPES = {
     "resnet50": ["--input", "1,3,224,224"],
     "bert_base": ["--input", "batch,length:int64"] * 3 + ["--dim", "batch=1..2..8", "--dim", "length=8..128..512"],
 }
+# Chains of LAYERSxWIDTH, with two nodes a layer.
+GROWTH = {"1,000 to 10,000 nodes": ("500x8", "5000x8"), "26 to 260 MB of weights": ("10x810", "10x2561")}
 TORCH = {"export": "2.16.0", "trace": "2.10.0"}
 PACKAGES = ["torchvision", "transformers", "onnx", "onnxscript"]
 TENSORRT = ["tensorrt-rtx-cu12-bindings==1.6.1.120", "tensorrt-rtx-cu12-libs==1.6.1.120"]
@@ -31,14 +33,16 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--export-python", type=Path, help=f"an existing Python with PyTorch {TORCH['export']}")
     parser.add_argument("--trace-python", type=Path, help=f"an existing Python with PyTorch {TORCH['trace']}")
     parser.add_argument("--models", type=Path, help="existing NAME.export/model.pt2 and NAME.trace/model.pt")
-    parser.add_argument("--only", default="", metavar="TEXT", help="the cases whose NAME.FORM contains TEXT")
+    parser.add_argument("--only", default="", metavar="TEXT", help="the cases whose NAME.FORM has TEXT, or: growth")
     parser.add_argument("--runs", type=int, default=3, help="how many runs to take the best of")
     return parser.parse_args()
 
 
-def make_environment(cache: Path, form: str) -> Path:
+def python_for(options: argparse.Namespace, form: str) -> Path:
     """Returns a Python with the PyTorch for a form of model, which is installed on first use."""
-    folder = cache / f"torch-{TORCH[form]}"
+    if given := getattr(options, f"{form}_python"):
+        return Path(given)
+    folder = options.cache / f"torch-{TORCH[form]}"
     python, ready = folder / "bin/python", folder / "ready"
     if not ready.exists():
         subprocess.run([sys.executable, "-m", "venv", folder], check=True)
@@ -50,7 +54,7 @@ def make_environment(cache: Path, form: str) -> Path:
 
 def run_case(options: argparse.Namespace, name: str, form: str, scratch: Path) -> dict[str, Cost]:
     """Runs the contenders in turns, and keeps each one's least time and least peak."""
-    python = getattr(options, f"{form}_python") or make_environment(options.cache, form)
+    python = python_for(options, form)
     model = (options.models or options.cache / "models") / f"{name}.{form}" / FILES[form]
     if not model.exists():
         subprocess.run([python, "-B", HERE / "models.py", name, model], check=True, stdout=sys.stderr)
@@ -74,7 +78,20 @@ def run_case(options: argparse.Namespace, name: str, form: str, scratch: Path) -
             print(f"  {contender}: {costs[contender][-1]}", file=sys.stderr)
             for output in scratch.glob("out.*"):
                 output.unlink()
-    return {contender: Cost(*map(min, zip(*runs, strict=True))) for contender, runs in costs.items()}
+    return {contender: best(runs) for contender, runs in costs.items()}
+
+
+def run_growth(options: argparse.Namespace, form: str, size: str, scratch: Path) -> Cost:
+    """Converts one chain."""
+    folder, suffix = options.cache / "chains", Path(FILES[form]).suffix
+    model = folder / (size + suffix)
+    if not model.exists():
+        every = [size for sizes in GROWTH.values() for size in sizes]
+        script = [python_for(options, form), "-B", HERE / "chains.py", folder, suffix, *every]
+        subprocess.run(script, check=True, stdout=sys.stderr)
+    shape = ["--input", "1," + size.split("x")[1]] if form == "trace" else []
+    command = [options.torchkiln.resolve(), "convert", model, *shape, "-o", scratch / "out.onnx"]
+    return best([measure(command) for _ in range(options.runs)])
 
 
 def print_row(*cells: object) -> None:
@@ -96,18 +113,33 @@ def print_tables(results: Mapping[str, Mapping[str, Cost]]) -> None:
         print_row(title, ours, peer, f"{peer.seconds / ours.seconds:.1f}", f"{ours.peak_bytes / peer.peak_bytes:.2f}")
 
 
+def print_growth(options: argparse.Namespace, scratch: Path) -> None:
+    print_row("Converting ten times as much", "Small", "Large", "Times the time", "Times the memory")
+    print_row(*["---"] * 5)
+    for title, sizes in GROWTH.items():
+        for form in FILES:
+            small, large = (run_growth(options, form, size, scratch) for size in sizes)
+            ratios = large.seconds / small.seconds, large.peak_bytes / small.peak_bytes
+            print_row(f"{title}, {TITLES[form]}", small, large, *(f"{ratio:.1f}" for ratio in ratios))
+
+
 def main() -> None:
     options = parse_options()
     cases = [(name, form) for name in SHAPES for form in FILES if options.only in f"{name}.{form}"]
-    if not cases or options.runs < 1:
+    growth = options.only in ("", "growth")
+    if not (cases or growth) or options.runs < 1:
         sys.exit("nothing to run: see --only and --runs")
     print(f"{os.cpu_count()} cores, load {os.getloadavg()[0]:.1f} at the start, best of {options.runs}\n", flush=True)
-    results = {}
-    for name, form in cases:
-        print(f"{name}.{form}", file=sys.stderr)
-        with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch:
+        results = {}
+        for name, form in cases:
+            print(f"{name}.{form}", file=sys.stderr)
             results[f"{TITLES[name]}, {TITLES[form]}"] = run_case(options, name, form, Path(scratch))
-    print_tables(results)
+        if results:
+            print_tables(results)
+            print(flush=True)
+        if growth:
+            print_growth(options, Path(scratch))
 
 
 if __name__ == "__main__":

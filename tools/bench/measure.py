@@ -25,6 +25,11 @@ class Cost(NamedTuple):
         return f"{self.seconds:.2f} s, {self.peak_bytes / 1e6:,.0f} MB"
 
 
+def best(runs: Sequence[Cost]) -> Cost:
+    """The least time and the least peak."""
+    return Cost(min(run.seconds for run in runs), min(run.peak_bytes for run in runs))
+
+
 def so_far() -> Cost:
     """What this process has cost since it started."""
     start_ticks = int(Path("/proc/self/stat").read_text().rpartition(")")[2].split()[19])
