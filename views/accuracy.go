@@ -89,14 +89,18 @@ func (v *accuracyView) showResults() {
 		ui.Fill(v.results)
 		return
 	}
-	shares := []float32{0.7, 0.3}
+	shares := []float32{0.8, 0.2}
 	var outputs, nodes []fyne.CanvasObject
 	for _, output := range report.Outputs[:min(len(report.Outputs), listLimit)] {
 		outputs = append(outputs, ui.Cells(shares, ui.Line(output.Name), ui.Line(percent(output.Error))))
 	}
 	for _, node := range report.Nodes[:min(len(report.Nodes), worstNodes)] {
 		name := precision.Pin(node.Node)
-		nodes = append(nodes, ui.Cells(shares, ui.Link(name, func() { v.w.viewer.SelectNamed(name) }), ui.Line(percent(node.Error))))
+		text := name
+		if origin := node.Node.Origin; origin != nil && origin.Module != "" {
+			text += " in " + tail(origin.Module, 34)
+		}
+		nodes = append(nodes, ui.Cells(shares, ui.Link(text, func() { v.w.viewer.SelectNamed(name) }), ui.Line(percent(node.Error))))
 	}
 	lists := ui.Cells([]float32{0.5, 0.5}, ui.Section("Outputs", outputs...), ui.Section("Where it arises", nodes...))
 	ui.Fill(v.results, v.offer(report), ui.Note(precision.Simulated), lists)

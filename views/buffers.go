@@ -58,7 +58,7 @@ func newBuffersView(w *window) *buffersView {
 		},
 		func(i widget.ListItemID, object fyne.CanvasObject) {
 			row, buffer := object.(*bufferRow), v.rows[i]
-			ui.Say(row.name, buffer.Name, widget.MediumImportance)
+			ui.Say(row.name, tail(buffer.Name, 52), widget.MediumImportance)
 			ui.Say(row.dtype, bufferType(buffer), widget.LowImportance)
 			ui.Say(row.origin, string(buffer.Origin), originColours[buffer.Origin])
 		})
@@ -89,7 +89,10 @@ func (v *buffersView) show() {
 	if len(v.rows) == 0 {
 		v.form.show(nil)
 	}
-	v.list.Select(max(0, slices.IndexFunc(v.rows, func(b workbench.Buffer) bool { return b.Name == v.form.name })))
+	selected := max(0, slices.IndexFunc(v.rows, func(b workbench.Buffer) bool { return b.Name == v.form.name }))
+	if v.list.Select(selected); selected == 0 {
+		v.list.ScrollToTop() // a list that has no size yet scrolls past what it selects
+	}
 	v.showFiles()
 	v.general.Fault(v.w.bench.Fault(program.AboutBuffers, ""))
 	v.tab.Content.Refresh()

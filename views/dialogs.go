@@ -34,7 +34,13 @@ func (w *window) popUp(title string, content fyne.CanvasObject, buttons ...*widg
 	}
 	box.SetButtons(row)
 	box.Show()
-	w.Canvas().Focus(buttons[0])
+}
+
+// typed closes the top dialog on Escape.
+func (w *window) typed(key *fyne.KeyEvent) {
+	if top := w.Canvas().Overlays().Top(); top != nil && key.Name == fyne.KeyEscape {
+		top.Hide()
+	}
 }
 
 // complain shows an error. Its indented lines are code or a list, and are set in a fixed width.

@@ -10,6 +10,7 @@ import (
 
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/container"
+	"fyne.io/fyne/v2/theme"
 	"github.com/dustin/go-humanize"
 
 	"torchkiln/app/workbench"
@@ -42,7 +43,7 @@ func newEngineView(w *window) fyne.CanvasObject {
 		}
 		ui.Fill(content, ui.Title(filepath.Base(w.bench.Path)), ui.Tight(facts...), bindings(d.Bindings), ui.Note(note))
 	})
-	return ui.Page(container.NewCenter(ui.Wide(760, content)))
+	return ui.Page(container.NewCenter(ui.Wide(780, ui.Card(theme.ColorNameInputBorder, content))))
 }
 
 func recordFacts(record *trt.Record) []fyne.CanvasObject {

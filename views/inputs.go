@@ -14,7 +14,7 @@ import (
 type inputsView struct {
 	tab        *container.TabItem
 	w          *window
-	intro      ui.Remark
+	general    ui.Remark
 	arguments  *fyne.Container
 	dimensions *fyne.Container
 	inputs     []*inputRow
@@ -23,17 +23,17 @@ type inputsView struct {
 }
 
 func newInputsView(w *window) *inputsView {
-	v := &inputsView{w: w, arguments: ui.Column(), dimensions: ui.Column()}
-	v.intro = ui.NewRemark("Write a shape as 1,3,224,224. A name, as in batch,3,224,224, makes a size dynamic.")
+	v := &inputsView{w: w, arguments: ui.Column(), dimensions: ui.Column(), general: ui.NewRemark("")}
+	intro := ui.Note("Write a shape as 1,3,224,224. A name, as in batch,3,224,224, makes a size dynamic.")
 	v.dimHeading = ui.Tight(
 		ui.Heading("Dynamic sizes"), ui.Note("The engine takes min to max, and is tuned for opt."),
 		ui.Cells(dimShares, ui.Note(""), ui.Note("min"), ui.Note("opt"), ui.Note("max")))
-	sample := newPathField(w, "sample", "File", fileRequest{
+	sample := newPathField(w, "sample", "", fileRequest{
 		title: "Choose a sample", kind: "Samples", extensions: []string{"pt", "pth", "npz", "npy"},
 	})
 	v.tab = container.NewTabItem("Inputs", ui.Page(ui.Column(
-		ui.Tight(ui.Heading("Shapes and types"), v.intro.Label), v.arguments, v.dimensions,
-		ui.Tight(ui.Heading("Sample"), ui.Note("Instead of shapes, choose or drop a file of real arguments.")), sample.content,
+		ui.Tight(ui.Heading("Shapes and types"), intro), v.arguments, v.dimensions, v.general.Label,
+		ui.Tight(ui.Heading("Sample"), ui.Note("Real arguments, which give the shapes and test a precision.")), sample.content,
 	)))
 	w.bench.Watch(workbench.Opened, v.load)
 	w.bench.Watch(workbench.Edited|workbench.Prepared, v.show)
@@ -66,7 +66,7 @@ func (v *inputsView) show() {
 	if v.w.bench.Model == nil {
 		return
 	}
-	v.intro.Fault(v.w.bench.Fault(program.AboutInputs, ""))
+	v.general.Fault(v.w.bench.Fault(program.AboutInputs, ""))
 	for _, row := range v.inputs {
 		row.show()
 	}

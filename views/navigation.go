@@ -45,8 +45,8 @@ func (w *window) point() {
 		w.pointed = true
 		step, _ := w.bench.Next()
 		w.goTo(step)
-		if len(w.bench.Problems()) > 0 {
-			w.raise()
+		if step == workbench.MendInputs && len(w.inputs.inputs) > 0 {
+			w.Canvas().Focus(w.inputs.inputs[0].shape)
 		}
 	}
 }

@@ -2,7 +2,9 @@ package views
 
 import (
 	"fmt"
+	"path"
 	"slices"
+	"strings"
 
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/container"
@@ -58,13 +60,13 @@ func (v *nodeView) describe(node *diagram.Node) []fyne.CanvasObject {
 	case node.Kind == diagram.Module:
 		return []fyne.CanvasObject{moduleFacts(node), precisionSection(v.w, node)}
 	case node.Kind == diagram.Operator && node.Network != nil:
-		return append(v.networkNode(node.Network), precisionSection(v.w, node))
+		return slices.Insert(v.networkNode(node.Network), 1, precisionSection(v.w, node))
 	case node.ProgramValue != nil:
 		return v.programValue(node)
 	case node.NetworkValue != nil:
 		return v.networkValue(node)
 	case node.Program != nil:
-		return append(v.programNode(node.Program), precisionSection(v.w, node))
+		return slices.Insert(v.programNode(node.Program), 1, precisionSection(v.w, node))
 	default:
 		return nil
 	}
@@ -103,20 +105,31 @@ func (v *nodeView) placeFacts(place program.Place) (rows []fyne.CanvasObject) {
 		rows = append(rows, ui.Named("Module", v.link(place.Module, place.Module)))
 	}
 	if place.File != "" {
-		rows = append(rows, ui.Fact("Source", fmt.Sprintf("%s:%d", place.File, place.Line)))
+		file := path.Join(path.Base(path.Dir(place.File)), path.Base(place.File)) // the rest is of another machine
+		rows = append(rows, ui.Fact("Source", fmt.Sprintf("%s:%d", file, place.Line)))
 	}
 	return rows
 }
 
 // link returns text that selects a node.
 func (v *nodeView) link(text, node string) fyne.CanvasObject {
-	return ui.Link(text, func() { v.w.viewer.SelectNamed(node) })
+	return ui.Link(tail(text, 34), func() { v.w.viewer.SelectNamed(node) })
+}
+
+// tail shortens a dotted name to about limit letters from the front, since its end tells it from its neighbours.
+func tail(name string, limit int) string {
+	parts := strings.Split(name, ".")
+	for len(name) > limit && len(parts) > 1 {
+		parts = parts[1:]
+		name = "…" + strings.Join(parts, ".")
+	}
+	return name
 }
 
 // usedBy links to the nodes and outputs that use a value.
 func (v *nodeView) usedBy(names []string) (rows []fyne.CanvasObject) {
 	for i, name := range names[:min(len(names), listLimit)] {
-		rows = append(rows, ui.Named(map[bool]string{true: "used by"}[i == 0], v.link(name, name)))
+		rows = append(rows, ui.Named(unless(i > 0, "Used by"), v.link(name, name)))
 	}
 	if len(names) > listLimit {
 		rows = append(rows, ui.Named("", ui.Note(fmt.Sprintf("and %d more", len(names)-listLimit))))

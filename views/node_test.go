@@ -11,7 +11,7 @@ func TestTheNodePanelFollowsTheGraph(t *testing.T) {
 
 	r.tap("image")
 	r.settle()
-	r.says("used by")
+	r.says("Used by")
 	r.tap("conv2d")
 	r.settle()
 	r.says("aten.conv2d", "stem.0", "networks.py:", "stride")

@@ -35,6 +35,14 @@ func rememberSize(size fyne.Size) {
 	preferences().SetFloat(heightKey, float64(size.Height))
 }
 
+func rememberSettings(settings []string) {
+	if settings == nil {
+		preferences().RemoveValue(settingsKey)
+	} else {
+		preferences().SetStringList(settingsKey, settings)
+	}
+}
+
 func recentFiles() []string { return preferences().StringList(recentKey) }
 
 func rememberFile(path string) {

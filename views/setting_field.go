@@ -107,7 +107,9 @@ func newPathField(w *window, name, title string, request fileRequest) *settingFi
 	browse := widget.NewButtonWithIcon("", theme.FolderOpenIcon(), func() {
 		w.chooseFile(request, func(path string) { w.bench.EditFiles(func(job *app.Job) { _ = job.Set(name, path) }) })
 	})
-	f.content = ui.Setting(title, container.NewBorder(nil, nil, nil, browse, f.entry()), f.remark)
+	entry, label := f.entry(), ui.Text(title)
+	entry.PlaceHolder, label.Hidden = "none", title == ""
+	f.content = ui.Snug(label, ui.Control(container.NewBorder(nil, nil, nil, browse, entry)), f.remark.Label)
 	return f
 }
 

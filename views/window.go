@@ -5,6 +5,7 @@ import (
 
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/container"
+	"fyne.io/fyne/v2/widget"
 
 	"torchkiln/app/workbench"
 	"torchkiln/views/graph"
@@ -63,7 +64,7 @@ func newWindow(frame fyne.Window, ask func(fileRequest) (string, error)) *window
 	w.bench.Watch(workbench.Prepared, w.point)
 	w.bench.Watch(workbench.Built, w.built)
 	w.bench.Watch(workbench.Anything, func() { showTitle(w) })
-	w.bench.Watch(workbench.Edited, func() { preferences().SetStringList(settingsKey, workbench.Settings(w.bench.Job)) })
+	w.bench.Watch(workbench.Edited, func() { rememberSettings(workbench.Settings(w.bench.Job)) })
 	w.bench.OnError, w.bench.OnNotice = w.complain, w.footer.say
 	w.bench.OnOpened = func(path string) {
 		rememberFile(path)
@@ -74,6 +75,7 @@ func newWindow(frame fyne.Window, ask func(fileRequest) (string, error)) *window
 	w.SetPadded(false)
 	w.SetContent(container.NewBorder(newHeaderView(w), w.footer.content, nil, nil, pages))
 	w.SetMainMenu(newMainMenu(w))
+	w.Canvas().SetOnTypedKey(w.typed)
 	w.SetOnDropped(w.dropped)
 	w.SetCloseIntercept(w.quit)
 	w.Resize(rememberedSize())
@@ -91,7 +93,7 @@ func (w *window) workspace() fyne.CanvasObject {
 	size := rememberedSize()
 	sideWidth, treeWidth := 260+size.Width/10, 130+size.Width/14
 	tree := container.NewBorder(nil, w.colours.content, nil, nil, w.viewer.Pane())
-	picture := container.NewHSplit(ui.Inset(3, 3, tree), w.viewer)
+	picture := container.NewHSplit(ui.Inset(3, 3, tree), container.NewStack(w.viewer, noGraph(w)))
 	picture.Offset = float64(treeWidth / (size.Width - sideWidth))
 	w.lower = container.NewVSplit(picture, w.bottom)
 	w.side.OnSelected = func(*container.TabItem) { w.footer.show() }
@@ -102,4 +104,22 @@ func (w *window) workspace() fyne.CanvasObject {
 	whole := container.NewHSplit(w.lower, w.side)
 	whole.Offset = float64(1 - sideWidth/size.Width)
 	return whole
+}
+
+// noGraph returns the words that stand in for the graph while there is none.
+func noGraph(w *window) fyne.CanvasObject {
+	label := ui.Muted(widget.NewLabel(""))
+	centre := container.NewCenter(label)
+	w.bench.Watch(workbench.Prepared, func() {
+		text := "Converting…"
+		if p := w.bench.Prepared; p != nil {
+			text = unless(p.Conversion.Program != nil || p.Conversion.Network != nil, "The graph appears once the problems are mended.")
+			if step, _ := w.bench.Next(); text != "" && step == workbench.MendInputs {
+				text = "The graph appears once the inputs have their shapes."
+			}
+		}
+		label.SetText(text)
+		centre.Refresh()
+	})
+	return centre
 }

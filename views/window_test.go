@@ -139,4 +139,6 @@ func TestAbout(t *testing.T) {
 	r := newRig(t)
 	r.choose("About Torchkiln")
 	r.says("Turns a PyTorch model into a TensorRT engine")
+	r.Canvas().OnTypedKey()(&fyne.KeyEvent{Name: fyne.KeyEscape})
+	r.says("Drop a model here")
 }
