@@ -60,7 +60,8 @@ class HalfArithmetic(nn.Module):
 @case(lambda: (extremes(), floats(6) * 1e-6, ints(1, 9, 6)))
 class Functions(nn.Module):
     def forward(self, x, tiny, i):
-        names = "sqrt rsqrt reciprocal log log2 log10 log1p erf erfc lgamma sigmoid tanh atan asinh asin acos acosh atanh"
+        names = "sqrt rsqrt reciprocal log log2 log10 log1p erf erfc lgamma sigmoid"
+        names += " tanh atan asinh asin acos acosh atanh"
         roundings = "floor ceil trunc round frac sign signbit deg2rad rad2deg isnan isinf isfinite isposinf isneginf"
         pairs = (torch.atan2, torch.hypot, torch.logaddexp, torch.xlogy, torch.copysign, torch.fmin, torch.fmax)
         return (

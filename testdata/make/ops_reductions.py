@@ -94,7 +94,7 @@ class LongSort(nn.Module):
         return i.argsort(stable=True)[::37], i.float().log().argsort(stable=True, descending=True)[::37]
 
 
-@case(lambda: (floats(4, 3, 2), floats(4, 3, 2), ints(0, 3, 4, 2), floats(3).abs(), bools(4, 3, 2)), ("trace", "export"))
+@case(lambda: (floats(4, 3, 2), floats(4, 3, 2), ints(0, 3, 4, 2), floats(3).abs(), bools(4, 3, 2)))
 class Losses(nn.Module):
     def forward(self, x, y, classes, weights, flags):
         return (
