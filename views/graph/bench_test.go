@@ -30,6 +30,7 @@ var sketches = map[string]func() *program.Program{
 
 // sitting is what one process measured. Pictures are painted by Fyne's software painter, at 1280 by 720.
 type sitting struct {
+	Converted    time.Time
 	FirstPicture time.Time
 	Unfold       time.Duration // from Unfold all to the painted picture
 	Layout       time.Duration // the same without painting
@@ -81,13 +82,14 @@ func measure(b *testing.B, model string) map[string]time.Duration {
 		b.Fatalf("%v\n%s", err, out)
 	}
 	return map[string]time.Duration{
-		"first": s.FirstPicture.Sub(start), "unfold": s.Unfold, "layout": s.Layout, "stall": s.Stall, "frame": s.Frame, "scene": s.Scene,
+		"converted": s.Converted.Sub(start), "first": s.FirstPicture.Sub(start),
+		"unfold": s.Unfold, "layout": s.Layout, "stall": s.Stall, "frame": s.Frame, "scene": s.Scene,
 	}
 }
 
 // sit prints a sitting with a model, and ends the process.
 func sit(b *testing.B, model string) {
-	const frames = 40
+	const frames = 10
 	r := newRig(b)
 	if sketched, ok := sketches[model]; ok {
 		r.SetModel(sketched(), nil)
@@ -102,9 +104,10 @@ func sit(b *testing.B, model string) {
 		}
 		r.SetModel(conversion.Program, conversion.Network)
 	}
+	s := sitting{Converted: time.Now()}
 	r.wait()
 	r.window.Canvas().Capture()
-	s := sitting{FirstPicture: time.Now()}
+	s.FirstPicture = time.Now()
 
 	r.stall = 0
 	r.UnfoldAll()
@@ -115,7 +118,7 @@ func sit(b *testing.B, model string) {
 
 	for range frames {
 		start := time.Now()
-		r.board.Dragged(&fyne.DragEvent{Dragged: fyne.NewDelta(0, -100)})
+		r.board.Dragged(&fyne.DragEvent{Dragged: fyne.NewDelta(0, -300)})
 		s.Scene += time.Since(start) / frames
 		r.window.Canvas().Capture()
 		s.Frame += time.Since(start) / frames
