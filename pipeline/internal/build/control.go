@@ -33,17 +33,25 @@ func (b *Builder) Within(scope *Scope, work func()) {
 func (b *Builder) Inline(scope *Scope) {
 	graph := b.scope().graph
 	graph.Nodes = append(graph.Nodes, scope.graph.Nodes...)
+	for _, node := range scope.graph.Nodes {
+		b.nested[node] = b.scope() != b.scopes[0]
+	}
 }
 
-func (b *Builder) cached(key string, compute func() *network.Value) *network.Value {
+// cached computes sizes once. Those of the inputs are computed outside all branches and loops, where TensorRT can
+// work them out before it runs the engine.
+func (b *Builder) cached(key string, sizes []sym.Expr, compute func() *network.Value) *network.Value {
 	for _, scope := range b.scopes {
 		if value := scope.cache[key]; value != nil {
 			return value
 		}
 	}
-	value := compute()
-	b.scope().cache[key] = value
-	return value
+	scope := b.scopes[0]
+	if slices.ContainsFunc(sizes, func(size sym.Expr) bool { return size.Source() != sym.FromInput }) {
+		scope = b.scope()
+	}
+	b.Within(scope, func() { scope.cache[key] = compute() })
+	return scope.cache[key]
 }
 
 func (b *Builder) yield(scope *Scope, results []*Value) *network.Graph {
@@ -68,6 +76,9 @@ func (b *Builder) If(condition *Value, yes, no *Scope, yesResults, noResults []*
 			types[i].Shape[axis] = b.eitherSize(condition, x.Shape[axis], y.Shape[axis])
 		}
 	}
+	if sameShapes(yesResults, noResults) && (yes.hasBranchInLoop() || no.hasBranchInLoop()) {
+		return b.once(b.Not(condition), no, noResults, b.once(condition, yes, yesResults, nil))
+	}
 	attrs := network.Attrs{"then_branch": b.yield(yes, yesResults), "else_branch": b.yield(no, noResults)}
 	results := b.EmitMany("If", types, attrs, condition)
 	for i, result := range results {
@@ -75,6 +86,34 @@ func (b *Builder) If(condition *Value, yes, no *Scope, yesResults, noResults []*
 		b.bindSizes(result.net)
 	}
 	return results
+}
+
+func sameShapes(xs, ys []*Value) bool {
+	return slices.EqualFunc(xs, ys, func(x, y *Value) bool { return SameShape(x.Shape, y.Shape) })
+}
+
+// hasBranchInLoop finds the nesting that makes TensorRT fail an assertion when it stands in an If.
+func (s *Scope) hasBranchInLoop() bool {
+	for node := range s.graph.All() {
+		if node.Op == "Loop" && slices.ContainsFunc(slices.Collect(node.Graphs()[0].All()), func(n *network.Node) bool { return n.Op == "If" }) {
+			return true
+		}
+	}
+	return false
+}
+
+// once spells half an If as a loop of one round or none, which gives its results or else the others.
+func (b *Builder) once(condition *Value, scope *Scope, results, others []*Value) []*Value {
+	for _, result := range results[len(others):] {
+		others = append(others, b.Full(result.DType, result.Shape, 0))
+	}
+	b.Within(scope, func() {
+		b.LoopIndex(nil)
+		for _, result := range results {
+			b.Carried(result.Type())
+		}
+	})
+	return b.Loop(nil, condition, others, scope, append([]*Value{Operand(false)}, results...))
 }
 
 // eitherSize is a size of a branch's result: a new symbol, unless both branches agree.

@@ -83,7 +83,7 @@ func (b *Builder) computeSizes(x *Value) *network.Value {
 	for _, size := range x.sizes {
 		key += " " + size.Key()
 	}
-	return b.cached(key, func() *network.Value {
+	return b.cached(key, x.sizes, func() *network.Value {
 		parts := make([]*network.Value, len(x.sizes))
 		for i, size := range x.sizes {
 			parts[i] = b.computeSize(size)
@@ -104,7 +104,7 @@ func (b *Builder) computeSizes(x *Value) *network.Value {
 
 // computeSize returns one expression as an int64[1].
 func (b *Builder) computeSize(size sym.Expr) *network.Value {
-	return b.cached(size.Key(), func() *network.Value {
+	return b.cached(size.Key(), []sym.Expr{size}, func() *network.Value {
 		switch op, left, right := size.Split(); op {
 		case sym.OpConst:
 			return b.net(Sizes(size))

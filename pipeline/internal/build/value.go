@@ -93,6 +93,9 @@ func (v *Value) Weak(weak bool) *Value {
 // IsWeak reports whether v is a Python number.
 func (v *Value) IsWeak() bool { return v.weak }
 
+// DependsOnData reports whether v depends on the values of inputs, and not only on their sizes.
+func (v *Value) DependsOnData() bool { return v.onData }
+
 // Copy returns an equal value that is no view of v.
 func (v *Value) Copy() *Value {
 	same := *v

@@ -23,6 +23,10 @@ type primitive func(t *trace.Tracer, args []any) any
 
 // builtin calls an operator. One name serves many types, so the first argument says which is meant.
 func (in *interpreter) builtin(op string, args []any, keywords []aten.Keyword) any {
+	return in.t.Distribute(args, func(args []any) any { return in.dispatch(op, args, keywords) })
+}
+
+func (in *interpreter) dispatch(op string, args []any, keywords []aten.Keyword) any {
 	switch op {
 	case "getattr":
 		return in.attribute(args[0], args[1].(string))
@@ -35,6 +39,9 @@ func (in *interpreter) builtin(op string, args []any, keywords []aten.Keyword) a
 		return op // a mark's handle, which must not be None
 	}
 	name := strings.TrimPrefix(strings.TrimPrefix(op, "aten."), "prim.")
+	if source, ok := optional(args, 0, nil).(nested); ok && nestedMethods[name] == nil && tensorQueries[name] != nil {
+		args[0] = source.padded
+	}
 	if found := findPrimitive(name, args); found != nil {
 		for _, keyword := range keywords {
 			args = append(args, keyword.Value)
@@ -57,6 +64,8 @@ func findPrimitive(name string, args []any) primitive {
 			return nil
 		}
 		return tensorQueries[name]
+	case nested:
+		return nestedMethods[name]
 	case string:
 		return stringMethods[name]
 	case *trace.List:

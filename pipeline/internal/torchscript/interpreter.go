@@ -1,6 +1,7 @@
 package torchscript
 
 import (
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -30,6 +31,12 @@ type frame struct {
 	place     program.Place // where the call came from, or the module that was called
 	depth     int
 	result    any
+}
+
+// An enclosed function takes no arguments, and reads the variables of the frame that defined it.
+type enclosed struct {
+	*function
+	outer *frame
 }
 
 // A global is a dotted name that is not the model's own, such as torch.add.
@@ -64,9 +71,6 @@ func (in *interpreter) conform(value any, declared string) any {
 
 func (in *interpreter) invoke(f *function, args []any, keywords []aten.Keyword) any {
 	caller := in.frame
-	if caller.depth > maxNesting {
-		fault.Raise("the model's calls are nested more than %d deep", maxNesting)
-	}
 	if len(args) > len(f.params) {
 		fault.Raise("%s takes %d arguments but is given %d", f.name, len(f.params), len(args))
 	}
@@ -103,6 +107,9 @@ func (in *interpreter) argument(param parameter, rest []any, keywords []aten.Key
 func (in *interpreter) run(b *block, begin func()) {
 	if in.steps += 1 + len(b.statements); in.steps > maxSteps {
 		fault.Raise("the model runs more than %d statements, which is the limit; does a loop never end?", maxSteps)
+	}
+	if in.frame.depth > maxNesting {
+		fault.Raise("the model's calls are nested more than %d deep", maxNesting)
 	}
 	in.t.Poll()
 	for _, local := range b.locals {
@@ -210,6 +217,8 @@ func (in *interpreter) evaluate(e expression) any {
 		return dict
 	case call:
 		return in.call(e)
+	case closure:
+		return enclosed{e.function, in.frame}
 	default:
 		return e
 	}
@@ -233,12 +242,14 @@ func (in *interpreter) global(path global) any {
 func (in *interpreter) call(c call) any {
 	callee := in.evaluate(c.callee)
 	switch callee {
-	case global("annotate"), global("unchecked_cast"):
+	case global("annotate"):
 		return in.evaluate(c.args[1])
+	case global("unchecked_cast"):
+		return in.narrow(in.evaluate(c.args[1]), c.args[0])
 	case global("uninitialized"):
 		return trace.Uninitialized{}
 	case global("isinstance"):
-		return in.isInstance(in.evaluate(c.args[0]), c.args[1])
+		return in.t.Distribute([]any{in.evaluate(c.args[0])}, func(args []any) any { return in.isInstance(args[0], c.args[1]) })
 	}
 	args, keywords := each(c.args, in.evaluate), make([]aten.Keyword, len(c.keywords))
 	for i, k := range c.keywords {
@@ -252,6 +263,12 @@ func (in *interpreter) apply(callee any, args []any, keywords []aten.Keyword) an
 	switch callee := callee.(type) {
 	case *function:
 		return in.invoke(callee, args, keywords)
+	case enclosed:
+		caller := in.frame
+		defer func() { in.frame = caller }()
+		in.frame = &frame{file: callee.file, variables: maps.Clone(callee.outer.variables), place: in.t.Place, depth: caller.depth + 1}
+		in.run(callee.body, nil)
+		return in.frame.result
 	case method:
 		return in.invoke(callee.function, slices.Concat([]any{callee.self}, args), keywords)
 	case builtinMethod:

@@ -50,6 +50,27 @@ func (in *interpreter) isInstanceOfGeneric(value any, written subscript) bool {
 	return !slices.ContainsFunc(in.t.Items(value), func(item any) bool { return !in.isInstance(item, params[0]) })
 }
 
+// narrow drops the sides of an Either that the code has just found it not to be.
+func (in *interpreter) narrow(value any, written expression) any {
+	either, ok := value.(trace.Either)
+	if !ok {
+		return value
+	}
+	either.Yes, either.No = in.narrow(either.Yes, written), in.narrow(either.No, written)
+	fits := func(side any) bool {
+		_, isEither := side.(trace.Either)
+		return isEither || in.isInstance(side, written)
+	}
+	switch yes, no := fits(either.Yes), fits(either.No); {
+	case yes && no:
+		return either
+	case yes:
+		return either.Yes
+	default:
+		return either.No
+	}
+}
+
 func typeName(value any) string {
 	switch value.(type) {
 	case nil:

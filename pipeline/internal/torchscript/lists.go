@@ -17,8 +17,8 @@ var listMethods = map[string]primitive{
 	"len": length, "__getitem__": itemAt, "list": copyList, "copy": copyList,
 	"eq": comparisons["eq"], "ne": comparisons["ne"],
 	"append": func(t *trace.Tracer, args []any) any { t.Append(args[0].(*trace.List), args[1]); return args[0] },
-	"add":    func(t *trace.Tracer, args []any) any { return t.NewList(joined(t, t.Items(args[0]), args)) },
-	"add_":   editing(joined), "extend": editing(joined),
+	"add":    func(t *trace.Tracer, args []any) any { return extend(t, []any{copyList(t, args), args[1]}) },
+	"add_":   extend, "extend": extend,
 	"mul":  func(t *trace.Tracer, args []any) any { return t.NewList(repeated(t, t.Items(args[0]), args)) },
 	"mul_": editing(repeated),
 	"slice": func(t *trace.Tracer, args []any) any {
@@ -51,8 +51,8 @@ var listMethods = map[string]primitive{
 
 // rowMethods is what can be done with a list that a loop of dynamic length has filled.
 var rowMethods = map[string]primitive{
-	"append": listMethods["append"],
-	"len":    func(t *trace.Tracer, args []any) any { return t.Size(rows(t, args), 0) },
+	"append": listMethods["append"], "add_": extend, "extend": extend,
+	"len": func(t *trace.Tracer, args []any) any { return t.Size(rows(t, args), 0) },
 	"__getitem__": func(t *trace.Tracer, args []any) any {
 		return t.Do("select", rows(t, args), int64(0), args[1])
 	},
@@ -129,7 +129,23 @@ func copyList(t *trace.Tracer, args []any) any { return t.NewList(slices.Clone(t
 
 func rows(t *trace.Tracer, args []any) *trace.Tensor { return t.Stack(args[0].(*trace.List)) }
 
+func extend(t *trace.Tracer, args []any) any {
+	list, added := args[0].(*trace.List), t.Items(args[1])
+	if content, ok := list.Get().(trace.Tuple); ok {
+		checkLength(float64(len(content.Items) + len(added)))
+	}
+	for _, item := range added {
+		t.Append(list, item)
+	}
+	return list
+}
+
 func itemAt(t *trace.Tracer, args []any) any {
+	if list, ok := args[0].(*trace.List); ok && args[1] == int64(-1) {
+		if last, ok := list.Last(); ok {
+			return last
+		}
+	}
 	items := t.Items(args[0])
 	if _, isKnown := args[1].(int64); !isKnown {
 		return t.Pick(items, args[1])
@@ -143,11 +159,6 @@ func editing(edit func(t *trace.Tracer, items, args []any) []any) primitive {
 		t.SetItems(args[0].(*trace.List), edit(t, slices.Clone(t.Items(args[0])), args))
 		return args[0]
 	}
-}
-
-func joined(t *trace.Tracer, items, args []any) []any {
-	checkLength(float64(len(items) + len(t.Items(args[1]))))
-	return slices.Concat(items, t.Items(args[1]))
 }
 
 func repeated(_ *trace.Tracer, items, args []any) []any {

@@ -1,6 +1,7 @@
 package torchscript
 
 import (
+	"math/big"
 	"strings"
 
 	"torchkiln/pipeline/internal/aten"
@@ -17,7 +18,7 @@ var numberFunctions = func() map[string]primitive {
 		"fabs": onFloats("abs"), "pow": onFloats("pow"), "round": onFloats("round"), "fmod": onFloats("fmod"),
 		"degrees": computed("rad2deg"), "radians": computed("deg2rad"),
 		"floor": rounded("floor"), "ceil": rounded("ceil"), "log": logarithm,
-		"__range_length": rangeLength,
+		"gcd": gcd, "factorial": factorial, "__range_length": rangeLength,
 		"__derive_index": func(t *trace.Tracer, args []any) any {
 			return t.Compute("add", args[1], t.Compute("mul", args[0], args[2]))
 		},
@@ -56,6 +57,16 @@ func logarithm(t *trace.Tracer, args []any) any {
 	return t.Compute("div", t.Compute("log", args[0]), t.Compute("log", args[1]))
 }
 
+func gcd(_ *trace.Tracer, args []any) any {
+	a, b := big.NewInt(known(args[0], "an argument of gcd")), big.NewInt(known(args[1], "an argument of gcd"))
+	return a.GCD(nil, nil, a, b).Int64()
+}
+
+func factorial(_ *trace.Tracer, args []any) any {
+	const wrapsToZero = 66
+	return new(big.Int).MulRange(1, min(known(args[0], "the argument of factorial"), wrapsToZero)).Int64()
+}
+
 // rangeLength takes (start, end, step). Rounding up is rounding the negative down.
 func rangeLength(t *trace.Tracer, args []any) any {
 	backwards := t.Compute("floor_divide", t.Compute("sub", args[0], args[1]), args[2])
@@ -80,6 +91,11 @@ var tensorQueries = map[string]primitive{
 		return t.Choose(equal(t, size(t, args[:1]), size(t, args[1:])),
 			func() any { return t.Item(t.Do("all", t.Do("eq", args...))) }, func() any { return false })
 	},
+	"unbind": func(t *trace.Tracer, args []any) any {
+		return t.Unbind(args[0].(*trace.Tensor), known(optional(args, 1, int64(0)), "a dimension"))
+	},
+	"_nested_tensor_from_mask": nest, "_nested_tensor_from_mask_left_aligned": constant(true),
+	"data":           func(t *trace.Tracer, args []any) any { return t.Do("detach", args[0]) },
 	"requires_grad_": first, "is_cpu": constant(true), "layout": constant(int64(0)),
 	"requires_grad": constant(false), "is_cuda": constant(false), "is_nested": constant(false), "is_meta": constant(false),
 	"is_sparse": constant(false), "is_quantized": constant(false), "is_mkldnn": constant(false), "is_complex": constant(false),

@@ -147,8 +147,12 @@ func (p *parser) function() *function {
 		p.declare(p.mention(param.name))
 	}
 	p.statements(f.body)
-	for variable := range p.assigned {
-		p.owners[variable].locals = append(p.owners[variable].locals, variable)
+	for variable, owner := range p.owners {
+		if p.assigned[variable] {
+			owner.locals = append(owner.locals, variable)
+		} else {
+			outer.mention(variable)
+		}
 	}
 	return f
 }
@@ -239,7 +243,7 @@ func (p *parser) statement() statement {
 		return s
 	case p.accept("def"):
 		f := p.function()
-		return assignment{p.declare(p.mention(name(f.name))), f}
+		return assignment{p.declare(p.mention(name(f.name))), closure{f}}
 	default:
 		return p.simple()
 	}

@@ -12,6 +12,7 @@ const whitespace = " \n\t\f\v\r"
 var stringMethods = map[string]primitive{
 	"eq": comparisons["eq"], "ne": comparisons["ne"],
 	"len":          onStrings(func(s []string) any { return int64(len(s[0])) }),
+	"ord":          onStrings(func(s []string) any { return int64(s[0][0]) }),
 	"lower":        onStrings(func(s []string) any { return strings.ToLower(s[0]) }),
 	"upper":        onStrings(func(s []string) any { return strings.ToUpper(s[0]) }),
 	"add":          onStrings(func(s []string) any { return bounded(s[0] + s[1]) }),

@@ -22,6 +22,8 @@ type (
 		name  string
 		value expression
 	}
+	// A closure is the function that PyTorch writes for fork.
+	closure      struct{ *function }
 	tupleDisplay []expression
 	listDisplay  []expression
 	dictDisplay  [][2]expression

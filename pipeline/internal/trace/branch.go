@@ -71,7 +71,9 @@ func (t *Tracer) merge(condition *value, yes, no *region) {
 			cells = append(cells, cell)
 		}
 	}
-	j, patterns := joiner{left: yes.get, right: no.get, since: yes.began}, Tuple{}
+	yes.isFirst = true
+	onData := condition.built != nil && condition.built.DependsOnData()
+	j, patterns := joiner{left: yes.get, right: no.get, since: yes.began, forks: true, strict: onData}, Tuple{}
 	for _, cell := range cells {
 		patterns.Items = append(patterns.Items, j.join(yes.get(cell), no.get(cell)))
 	}

@@ -131,6 +131,9 @@ func (t *Tracer) plain(arg any) any {
 	switch arg.(type) {
 	case Tuple, *List:
 		return t.plainAll(t.Items(arg))
+	case Either:
+		fault.Raise("an operator is given %s, but an engine needs one type and rank", Describe(arg))
+		return nil
 	default:
 		return arg
 	}

@@ -21,8 +21,11 @@ type List struct{ *Cell }
 // Rows is the items of a list whose length is dynamic, stacked.
 type Rows struct{ Stacked *Tensor }
 
-// growing is a list within a loop that appends to it. It cannot be read there.
-type growing struct{ added []any }
+// growing is a list within a loop that appends to it. Only its last item can be read there.
+type growing struct {
+	added []any
+	last  *Cell // nil if the list may be empty
+}
 
 // Dict is a Python dict. Its cell holds a Tuple of pairs, each a Tuple of key and value.
 type Dict struct{ *Cell }
@@ -45,6 +48,8 @@ func (t *Tracer) Items(container any) []any {
 		return t.Items(container.Get())
 	case *Dict:
 		return t.Items(container.Get())
+	case Either:
+		fault.Raise("the model needs one list or tuple where it has %s", Describe(container))
 	case Rows, growing:
 		fault.Raise("a list that a loop of dynamic length fills can only be stacked, joined or indexed after that loop")
 	}
@@ -59,7 +64,10 @@ func (t *Tracer) SetItems(list *List, items []any) { t.Set(list.Cell, Tuple{Item
 func (t *Tracer) Append(list *List, item any) {
 	switch content := list.Get().(type) {
 	case growing:
-		t.Set(list.Cell, growing{append(slices.Clip(content.added), item)})
+		t.Set(list.Cell, growing{append(slices.Clip(content.added), item), content.last})
+		if content.last != nil {
+			t.Set(content.last, item)
+		}
 	case Rows:
 		t.Set(list.Cell, Rows{t.Do("cat", []any{content.Stacked, t.Do("unsqueeze", item, int64(0))})})
 	default:
@@ -69,6 +77,22 @@ func (t *Tracer) Append(list *List, item any) {
 		}
 		t.SetItems(list, append(items, item))
 	}
+}
+
+// Last returns the last item of a list that a loop is appending to, and false for any other list.
+func (l *List) Last() (any, bool) {
+	if content, ok := l.Get().(growing); ok && content.last != nil {
+		return content.last.Get(), true
+	}
+	return nil, false
+}
+
+// Unbind returns the list of a tensor's rows, whose number may be dynamic.
+func (t *Tracer) Unbind(x *Tensor, dim int64) any {
+	if _, isFixed := t.Size(x, dim).(int64); isFixed {
+		return t.Call(Call{Op: "aten.unbind", Args: []any{x, dim}})
+	}
+	return &List{t.NewCell(Rows{t.Do("movedim", x, dim, int64(0))})}
 }
 
 // Stack returns a list's tensors as the rows of one.
@@ -117,6 +141,9 @@ func Identical(a, b any) bool {
 	case Tuple:
 		b, ok := b.(Tuple)
 		return ok && slices.EqualFunc(a.Items, b.Items, Identical)
+	case Either:
+		b, ok := b.(Either)
+		return ok && Identical(a.parts(), b.parts())
 	case growing:
 		b, ok := b.(growing)
 		return ok && slices.EqualFunc(a.added, b.added, Identical)
@@ -144,6 +171,8 @@ func Describe(v any) string {
 		return "a tensor " + v.Type.String()
 	case *slot:
 		return "a tensor " + v.String()
+	case Either:
+		return fmt.Sprintf("either %s or %s", Describe(v.Yes), Describe(v.No))
 	case Number:
 		return "a run-time " + v.kind()
 	case Tuple:

@@ -58,7 +58,7 @@ func (t *Tracer) leaves(v any, key string, depth int) []*output {
 		return outputs
 	}
 	if NumberType(v) == tensor.Unknown {
-		fault.Raise("the model returns %s, but an engine returns only tensors and numbers", Describe(v))
+		fault.Raise("the model returns %s, but an engine returns tensors and numbers, each of one type and rank and of no data-dependent size", Describe(v))
 	}
 	kind := program.Result
 	if IsLiteral(v) {

@@ -34,13 +34,42 @@ func verdictOf(certain bool) verdict {
 
 // alwaysPacked is the operators whose results do not follow their operands' layout.
 var alwaysPacked = strings.Fields("contiguous reshape reshape_as flatten ravel linear matmul mm bmm addmm baddbmm " +
-	"softmax log_softmax layer_norm embedding gather index_select repeat new_zeros new_ones new_full new_empty")
+	"softmax _softmax log_softmax _log_softmax masked_fill layer_norm embedding gather index_select repeat new_zeros new_ones new_full new_empty")
+
+// elementwise is the families whose results are laid out like their first operand.
+var elementwise = strings.Fields("Activations Arithmetic Bitwise Comparison Conversion Functions")
 
 // layoutOfNew is the layout of a result that has memory of its own.
-func layoutOfNew(c *bound) layout {
+func layoutOfNew(c *bound, shape []sym.Expr) layout {
 	isSwapped := func(x any) bool { return !x.(*Tensor).layout.packed && !x.(*Tensor).layout.ordered }
-	follows := !slices.Contains(alwaysPacked, strings.TrimPrefix(c.Op, "aten.")) && memoryFormat(c) != contiguousFormat
-	return layout{packed: !changesFormat(c) && !(follows && slices.ContainsFunc(tensorsIn(c.args), isSwapped))}
+	name, operands := strings.TrimPrefix(c.Op, "aten."), tensorsIn(c.args)
+	switch {
+	case changesFormat(c):
+		return layout{}
+	case slices.Contains(alwaysPacked, name) || memoryFormat(c) == contiguousFormat || !slices.ContainsFunc(operands, isSwapped):
+		return layout{packed: true}
+	}
+	first := operands[0].(*Tensor)
+	if slices.Contains(elementwise, c.Family) && build.SameShape(first.Shape, shape) && first.layout.isDense(shape) {
+		return first.layout
+	}
+	return layout{}
+}
+
+// isDense reports whether the elements certainly fill their memory, in some order of the axes.
+func (l layout) isDense(shape []sym.Expr) bool {
+	if l.strides == nil {
+		return l.packed
+	}
+	sizes, strides, covered := withoutOnes(shape, shape), withoutOnes(l.strides, shape), sym.Const(1)
+	for range sizes {
+		next := slices.IndexFunc(strides, covered.Equal)
+		if next < 0 {
+			return false
+		}
+		covered = covered.Mul(sizes[next])
+	}
+	return true
 }
 
 // PyTorch's numbers for memory formats. Higher ones are channels-last.

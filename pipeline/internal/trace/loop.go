@@ -1,12 +1,7 @@
 package trace
 
 import (
-	"slices"
-
 	"torchkiln/internal/fault"
-	"torchkiln/pipeline/internal/build"
-	"torchkiln/pipeline/program"
-	"torchkiln/pipeline/sym"
 	"torchkiln/pipeline/tensor"
 )
 
@@ -31,15 +26,14 @@ func (t *Tracer) For(count any, body func(index any)) {
 			})
 		}
 	}
-	before := len(t.problems)
-	err := fault.Catch(from(0))
-	// The first round is often special: it replaces None, or broadcasts a starting value.
-	if err != nil && t.Compute("gt", count, int64(0)) == true {
-		t.problems = t.problems[:before]
-		body(int64(0))
-		err = fault.Catch(from(1))
+	ways := []func(){from(0)}
+	if t.Compute("gt", count, int64(0)) == true {
+		// The first round is often special: it replaces None, or broadcasts a starting value.
+		ways = append(ways, func() { body(int64(0)); from(1)() })
 	}
-	fault.Check(err)
+	t.firstThatWorks(append(ways, func() {
+		t.unroll(0, func(round int64) any { return t.Compute("lt", round, count) }, func(round int64) { body(round) })
+	})...)
 }
 
 // While runs body while condition holds: unrolled while that is known, and from then on as a Loop node.
@@ -50,136 +44,40 @@ func (t *Tracer) While(condition func() any, body func()) {
 		body()
 	}
 	if holds != false {
-		t.recordLoop(nil, holds, func(any) any {
-			body()
-			return test()
-		})
+		t.firstThatWorks(
+			func() { t.recordLoop(nil, holds, func(any) any { body(); return test() }) },
+			func() { t.unroll(0, func(int64) any { return test() }, func(int64) { body() }) },
+		)
 	}
 }
 
-// A loop is what is known so far of the cells that a loop's body changes.
-type loop struct {
-	began    int // the clock at the first recording; younger cells belong to one
-	count    *sym.Expr
-	carried  []*Cell
-	patterns Tuple
-	filled   []*Cell // lists that the body appends to
+// maxRounds bounds the branches that a loop of dynamic length may be unrolled into.
+const maxRounds = 64
 
-	body   *region // the latest recording
-	goesOn any
+// unroll serves a loop whose sizes change from round to round, if the ranges of the inputs' sizes end it soon.
+func (t *Tracer) unroll(round int64, goesOn func(round int64) any, body func(round int64)) {
+	condition := goesOn(round)
+	if number, ok := condition.(Number); round > maxRounds || IsUnknown(condition) || ok && number.value.built.DependsOnData() {
+		fault.Raise("the loop has no end in sight")
+	}
+	t.If(condition, func() {
+		body(round)
+		t.unroll(round+1, goesOn, body)
+	}, func() {})
 }
 
-// recordLoop records the body again and again, carrying more each time, until nothing new changes in it.
-func (t *Tracer) recordLoop(count, condition any, body func(index any) any) {
-	l, place, before := &loop{began: t.clock + 1}, t.Place, len(t.problems)
-	if count != nil {
-		size := t.builder.Size(t.valueFor(&slot{Type: program.Type{DType: tensor.Int64}}, count).built)
-		l.count = &size
-	}
-	for grew := true; grew; grew = l.learn() {
+// firstThatWorks takes the first way that adds no problem, and else the very first, so that its problems are seen.
+func (t *Tracer) firstThatWorks(ways ...func()) {
+	for _, way := range ways {
+		r, before := t.begin(), len(t.problems)
+		if t.Failed() {
+			break
+		}
+		if err := fault.Catch(func() { t.within(r, way) }); err == nil && !t.Failed() {
+			t.commit(r)
+			return
+		}
 		t.problems = t.problems[:before]
-		t.recordBody(l, body)
 	}
-	t.Place = place
-	flag := &slot{Type: program.Type{DType: tensor.Bool}}
-	var results []*value
-	t.within(l.body, func() {
-		results = slices.Concat([]*value{t.valueFor(flag, l.goesOn)}, t.collect(l.patterns, contents(l.carried)), t.appended(l))
-	})
-	first := slices.Concat([]*value{t.valueFor(flag, condition)}, t.collect(l.patterns, contents(l.carried)))
-	checkShapesStay(first, results)
-
-	shownFirst, builtFirst := split(first)
-	carried := make([]any, len(first)-1)
-	for i, v := range shownFirst[1:] {
-		carried[i] = v
-	}
-	node := t.addNode(program.Loop, "loop", []program.Arg{
-		{Name: "count", Value: inProgram(t.present(count))}, {Name: "condition", Value: shownFirst[0]}, {Name: "carried", Value: carried},
-	})
-	node.Blocks = []*program.Block{l.body.block}
-	var builtResults []*build.Value
-	l.body.block.Results, builtResults = split(results)
-	outputs := make([]*build.Value, len(results)-1)
-	if builtFirst != nil && builtResults != nil {
-		t.convertControl(node, func() { outputs = t.builder.Loop(l.count, builtFirst[0], builtFirst[1:], l.body.scope, builtResults) })
-	}
-	next := queue(addResults(node, outputs))
-	t.assign(l.carried, t.fill(l.patterns, next))
-	for _, list := range l.filled {
-		rows := t.newTensor(next(nil), layout{packed: true})
-		if earlier := t.Items(list.content); len(earlier) > 0 {
-			rows = t.Do("cat", []any{t.Do("stack", earlier), rows})
-		}
-		t.Set(list, Rows{rows})
-	}
-}
-
-func (t *Tracer) recordBody(l *loop, body func(index any) any) {
-	l.body = t.begin()
-	param := func(built *build.Value) *value {
-		v := newValue(t.unique("carried"), built)
-		l.body.block.Params = append(l.body.block.Params, v.Value)
-		return v
-	}
-	t.within(l.body, func() {
-		index := param(t.builder.LoopIndex(l.count))
-		index.Name = t.unique("index")
-		t.assign(l.carried, t.fill(l.patterns, func(s *slot) *value { return param(t.builder.Carried(s.Type)) }))
-		for _, list := range l.filled {
-			t.Set(list, growing{})
-		}
-		l.goesOn = body(Number{index})
-	})
-}
-
-// learn takes in what the latest recording changed, and reports whether any of it is new.
-func (l *loop) learn() bool {
-	j := joiner{left: (*Cell).Get, right: l.body.get, since: l.began}
-	for _, cell := range l.body.changed {
-		after := l.body.get(cell)
-		switch i := slices.Index(l.carried, cell); {
-		case i >= 0:
-			l.patterns.Items[i] = j.join(l.patterns.Items[i], after)
-		case cell.born >= l.began || slices.Contains(l.filled, cell) || Identical(cell.content, after):
-		case isLonger(after, cell.content):
-			l.filled, j.grew = append(l.filled, cell), true
-		default:
-			l.carried, l.patterns.Items = append(l.carried, cell), append(l.patterns.Items, j.join(cell.content, after))
-			j.grew = true
-		}
-	}
-	return j.grew
-}
-
-func isLonger(after, before any) bool {
-	longer, isTuple := after.(Tuple)
-	shorter, wasTuple := before.(Tuple)
-	return isTuple && wasTuple && len(longer.Items) > len(shorter.Items)
-}
-
-// appended returns the tensor that one round of the body has added to each list.
-func (t *Tracer) appended(l *loop) []*value {
-	var values []*value
-	for _, list := range l.filled {
-		content, _ := list.content.(growing)
-		var item *Tensor
-		if len(content.added) == 1 {
-			item, _ = content.added[0].(*Tensor)
-		}
-		if item == nil || slices.Contains(l.carried, item.base.Cell) {
-			fault.Raise("a loop of dynamic length must append one tensor to a list each round, and not change it later")
-		}
-		values = append(values, t.read(item))
-	}
-	return values
-}
-
-func checkShapesStay(first, next []*value) {
-	for i, before := range first {
-		if after := next[i]; before.built != nil && after.built != nil && !build.SameShape(before.Shape, after.Shape) {
-			fault.Raise("a loop of dynamic length turns a tensor of shape %s into one of shape %s, "+
-				"but TensorRT needs the same shape in every round", sym.Format(before.Shape), sym.Format(after.Shape))
-		}
-	}
+	ways[0]()
 }

@@ -32,10 +32,15 @@ type twin struct {
 	content any
 }
 
+// stacked is the pattern of Rows.
+type stacked struct{ tensor any }
+
 // A joiner joins patterns with the values at the end of a region.
 type joiner struct {
 	left, right func(*Cell) any
-	since       int // the clock when the paths parted
+	since       int  // the clock when the paths parted
+	forks       bool // values that do not fit one slot become an Either
+	strict      bool // tensors of different shapes do not fit one slot
 	grew        bool // a result differs from the pattern that was given
 }
 
@@ -57,14 +62,14 @@ func (j *joiner) join(a, b any) any {
 	if x, y := slotFor(a), slotFor(b); x != nil && y != nil && x.role == y.role {
 		if x.DType == tensor.Unknown || y.DType == tensor.Unknown {
 			x.Type = program.Type{}
-		} else if x.DType != y.DType || len(x.Shape) != len(y.Shape) {
-			differ(a, b)
+		} else if x.DType != y.DType || len(x.Shape) != len(y.Shape) || j.strict && !build.SameShape(x.Shape, y.Shape) {
+			return j.fork(a, b)
 		}
 		j.grew = j.grew || x != a
 		x.sources = append(x.sources, y.sources...)
 		return x
 	}
-	if x, y := twinFor(a, j.left), twinFor(b, j.right); x != nil && y != nil {
+	if x, y := twinFor(a, j.left), twinFor(b, j.right); x != nil && y != nil && x.isDict == y.isDict {
 		j.grew = j.grew || x != a
 		x.content = j.join(x.content, y.content)
 		return x
@@ -72,7 +77,7 @@ func (j *joiner) join(a, b any) any {
 	x, aIsTuple := a.(Tuple)
 	y, bIsTuple := b.(Tuple)
 	if !aIsTuple || !bIsTuple || len(x.Items) != len(y.Items) {
-		differ(a, b)
+		return j.fork(a, b)
 	}
 	joined := Tuple{slices.Clone(x.Items), x.Fields}
 	for i := range joined.Items {
@@ -86,8 +91,14 @@ func (j *joiner) alone(v any, get func(*Cell) any) any {
 	if x, ok := v.(*Tensor); ok && x.view == nil && x.base.born < j.since {
 		return x
 	}
+	if either, ok := v.(Either); ok {
+		return fork{parts: j.alone(either.parts(), get)}
+	}
 	if tuple, ok := v.(Tuple); ok {
 		return Tuple{mapItems(tuple.Items, func(item any) any { return j.alone(item, get) }), tuple.Fields}
+	}
+	if rows, ok := v.(Rows); ok {
+		return stacked{j.alone(rows.Stacked, get)}
 	}
 	if container := twinFor(v, get); container != nil {
 		container.content = j.alone(container.content, get)
@@ -99,9 +110,13 @@ func (j *joiner) alone(v any, get func(*Cell) any) any {
 	return v
 }
 
-func differ(a, b any) {
-	fault.Raise("a branch or loop that is decided at run time leaves either %s or %s in one place, "+
-		"but an engine needs one type and rank", Describe(a), Describe(b))
+func (j *joiner) fork(a, b any) any {
+	if !j.forks {
+		fault.Raise("a loop that is decided at run time turns %s into %s, but an engine needs one type and rank", Describe(a), Describe(b))
+	}
+	f := fork{isNew: true}
+	f.parts = j.join(f.open(a, true), f.open(b, false))
+	return f
 }
 
 func slotFor(v any) *slot {
@@ -138,11 +153,18 @@ func (t *Tracer) collect(pattern, v any) []*value {
 	switch pattern := pattern.(type) {
 	case *slot:
 		return []*value{t.valueFor(pattern, v)}
+	case stacked:
+		if !isVoid {
+			v = v.(Rows).Stacked
+		}
+		return t.collect(pattern.tensor, v)
+	case fork:
+		return t.collect(pattern.parts, pattern.open(v, t.region.isFirst))
 	case *twin:
 		if isVoid {
 			return t.collect(pattern.content, v)
 		}
-		return t.collect(pattern.content, Tuple{Items: t.Items(v)})
+		return t.collect(pattern.content, twinFor(v, (*Cell).Get).content)
 	case Tuple:
 		var values []*value
 		for i, item := range pattern.Items {
@@ -178,6 +200,15 @@ func (t *Tracer) fill(pattern any, next func(*slot) *value) any {
 	switch pattern := pattern.(type) {
 	case *slot:
 		return t.wrap(pattern, next(pattern))
+	case stacked:
+		return Rows{t.fill(pattern.tensor, next).(*Tensor)}
+	case fork:
+		parts := t.fill(pattern.parts, next).(Tuple).Items
+		condition, isKnown := parts[0].(Number)
+		if !isKnown { // after a problem
+			return parts[0]
+		}
+		return Either{condition, parts[1], parts[2]}
 	case *twin:
 		cell := t.NewCell(t.fill(pattern.content, next))
 		if pattern.isDict {

@@ -36,6 +36,7 @@ func (t *Tracer) Set(cell *Cell, content any) {
 type region struct {
 	parent  *region
 	began   int
+	isFirst bool // the side of a branch where its condition holds
 	block   *program.Block
 	scope   *build.Scope
 	changed []*Cell

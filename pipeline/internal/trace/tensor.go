@@ -71,7 +71,7 @@ func (t *Tracer) read(x *Tensor) *value {
 // resultOf makes a call's result a view of its first argument, or a tensor of its own.
 func (t *Tracer) resultOf(c *bound, index int, result *value, isCopy bool) *Tensor {
 	if c.Aliasing == aten.Never || isCopy || result.built == nil {
-		return t.newTensor(result, layoutOfNew(c))
+		return t.newTensor(result, layoutOfNew(c, result.Shape))
 	}
 	parent, isOne := c.args[0].(*Tensor)
 	if !isOne { // views of a list's tensors, as meshgrid makes
@@ -103,7 +103,7 @@ func (t *Tracer) resultOf(c *bound, index int, result *value, isCopy bool) *Tens
 		call.args = slices.Concat([]any{&asItIs}, c.args[1:])
 		return &Tensor{result.Type, parent.base, &view{&call, index, result, from, t.region}, layout}
 	}
-	x := t.newTensor(result, layoutOfNew(c))
+	x := t.newTensor(result, layoutOfNew(c, result.Shape))
 	if shares == perhaps {
 		x.base.mayBe(parent.base)
 	}
