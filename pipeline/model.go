@@ -82,14 +82,19 @@ func Open(path string) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	m.Size = int64(len(whole.Bytes))
-	if err := fault.Catch(func() { m.read(whole) }); err != nil {
+	if err := m.load(whole); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
+	return m, nil
+}
+
+func (m *Model) load(whole *tensor.Storage) error {
+	m.Size = int64(len(whole.Bytes))
+	err := fault.Catch(func() { m.read(whole) })
 	for _, weight := range m.traced {
 		m.Weights = append(m.Weights, Weight{Kind: weight.Kind, Name: weight.Name, DType: weight.DType, Shape: weight.Shape, Data: weight.Data})
 	}
-	return m, nil
+	return err
 }
 
 func (m *Model) read(whole *tensor.Storage) {

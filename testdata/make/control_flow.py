@@ -87,9 +87,9 @@ class Exits(nn.Module):
             x, steps = x / 2, steps + 1
         total = torch.zeros(4)
         for i in range(3):
-            if x[i, 0] < -1:
-                continue
             for j in range(4):
+                if x[i, j] < -1:
+                    continue
                 if x[i, j] > 1:
                     break
                 total[j] += x[i, j]
@@ -105,6 +105,36 @@ class CountFromInput(nn.Module):
         for _ in range(int(count)):
             a, b = b, a + b
         return a, b, x[int(count)]
+
+
+@case(around, SCRIPT, runs=CENTRES)
+class UnlikeSides(nn.Module):
+    def forward(self, x):
+        bias: Optional[Tensor] = None
+        parts, mode = [x], "plain"
+        if x.sum() > 0:
+            bias, mode = x.sin(), "doubled"
+            parts.append(x * x)
+        if bias is not None:
+            x = x + bias
+        return torch.stack(parts).sum(0), x * 2 if mode == "doubled" else x
+
+
+@case(rows, SCRIPT, **ROWS)
+class Nesting(nn.Module):
+    def forward(self, x):
+        total = torch.ones(4)
+        if x.sum() > 0:
+            for row in x.unbind(0):
+                total = total + row if row.sum() > 0 else total * 0.5
+        sums = [total]
+        for row in x:
+            sums += [sums[-1] + row, -row]
+        if x.size(0) > 5:
+            x = x.sin()
+        elif x.size(0) > 3:
+            x = x - x.mean(0)
+        return torch.stack(sums), x
 
 
 @case(around, EXPORT, runs=CENTRES)

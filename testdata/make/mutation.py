@@ -22,6 +22,9 @@ class WritesThroughViews(nn.Module):
         y.reshape(12).detach().to(torch.float32)[0].neg_()
         y[1:][y[1:] < 0] = 0.25
         y.unfold(1, 2, 2)[:, :, 0] += 5
+        (x.t() * 2).contiguous().zero_()
+        y[2].expand(3, 4)[0].add_(1)
+        y[1].unfold(0, 2, 1)[0].zero_()
         z = x + 1
         row = z[2]
         z.unsqueeze_(0).transpose_(1, 2)

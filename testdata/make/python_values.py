@@ -118,6 +118,21 @@ class NumbersInTraces(nn.Module):
         return counts * 0.5, counts + 2, halves * 0.25, halves.sum() * 0.5, halves + counts * 1.5 + counts.size(0)
 
 
+def padded(*lengths):
+    padding = torch.arange(5) >= torch.tensor(lengths)[:, None]
+    return floats(2, 5, 8), padding if lengths[0] > 2 else padding.flip(1)
+
+
+@case(padded, SCRIPT, runs=[(5, 3), (2, 4)])
+class NestedEncoder(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.encoder = nn.TransformerEncoder(nn.TransformerEncoderLayer(8, 2, 12, batch_first=True), 2)
+
+    def forward(self, x, padding):
+        return self.encoder(x, src_key_padding_mask=padding)
+
+
 for operator in ("first", "second"):
     torch.library.define(f"custom::{operator}", "(Tensor x) -> Tensor")
     torch.library.impl(f"custom::{operator}", "CompositeExplicitAutograd", torch.sin)

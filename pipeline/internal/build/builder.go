@@ -29,7 +29,6 @@ type Builder struct {
 	scopes  []*Scope
 	sources map[*sym.Symbol]func() *network.Value // each gives its symbol as an int64[1]
 	names   map[string]int
-	nested  map[*network.Node]bool // those within a branch or loop
 	nodes   int
 }
 
@@ -39,7 +38,6 @@ func New() *Builder {
 		scopes:  []*Scope{NewScope()},
 		sources: map[*sym.Symbol]func() *network.Value{},
 		names:   map[string]int{},
-		nested:  map[*network.Node]bool{},
 	}
 }
 
@@ -92,12 +90,7 @@ func (b *Builder) EmitMany(op string, types []program.Type, attrs network.Attrs,
 			operands[i], onData = b.net(input), onData || input.onData
 		}
 	}
-	scope := b.scope()
-	if !onData && op != "If" && op != "Loop" && len(types[0].Shape) == 0 && !slices.ContainsFunc(operands, b.isNested) {
-		scope = b.scopes[0] // TensorRT fails on a condition that is computed from sizes within another branch
-	}
-	var node *network.Node
-	b.Within(scope, func() { node = b.add(op, attrs, operands) })
+	node := b.add(op, attrs, operands)
 	results := make([]*Value, len(types))
 	for i, t := range types {
 		checkShape(t.Shape)
@@ -129,13 +122,8 @@ func (b *Builder) add(op string, attrs network.Attrs, inputs []*network.Value) *
 	node := &network.Node{Op: op, Name: name, Inputs: inputs, Attrs: attrs, Origin: b.Origin}
 	graph := b.scope().graph
 	graph.Nodes = append(graph.Nodes, node)
-	if b.scope() != b.scopes[0] {
-		b.nested[node] = true
-	}
 	return node
 }
-
-func (b *Builder) isNested(x *network.Value) bool { return x != nil && b.nested[x.Node] }
 
 func output(node *network.Node, dtype tensor.DType, shape []sym.Expr) *network.Value {
 	value := &network.Value{Name: node.Name, DType: dtype, Shape: shape, Node: node}

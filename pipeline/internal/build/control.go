@@ -15,6 +15,8 @@ import (
 type Scope struct {
 	graph *network.Graph
 	cache map[string]*network.Value // sizes that it has computed
+	// resizes marks a scope with an If whose branches give different shapes.
+	resizes bool
 }
 
 // NewScope returns an empty scope.
@@ -33,9 +35,7 @@ func (b *Builder) Within(scope *Scope, work func()) {
 func (b *Builder) Inline(scope *Scope) {
 	graph := b.scope().graph
 	graph.Nodes = append(graph.Nodes, scope.graph.Nodes...)
-	for _, node := range scope.graph.Nodes {
-		b.nested[node] = b.scope() != b.scopes[0]
-	}
+	b.scope().resizes = b.scope().resizes || scope.resizes
 }
 
 // cached computes sizes once. Those of the inputs are computed outside all branches and loops, where TensorRT can
@@ -63,20 +63,48 @@ func (b *Builder) yield(scope *Scope, results []*Value) *network.Graph {
 	return scope.graph
 }
 
-// If returns the results of one of two scopes. They must agree in type and rank.
+// If returns the results of one of two scopes. They must agree in type and rank, and in shape too if the
+// condition depends on data.
 func (b *Builder) If(condition *Value, yes, no *Scope, yesResults, noResults []*Value) []*Value {
+	results := make([]*Value, len(yesResults))
+	var xs, ys []*Value
+	for i, x := range yesResults {
+		if y := noResults[i]; yes.computes(x) || no.computes(y) || !SameShape(x.Shape, y.Shape) {
+			xs, ys = append(xs, x), append(ys, y)
+		} else {
+			results[i] = b.Where(condition, x, y) // a mere choice needs no branch
+		}
+	}
+	if len(xs) > 0 {
+		for _, computed := range b.branch(condition, yes, no, xs, ys) {
+			results[slices.Index(results, nil)] = computed
+		}
+	}
+	return results
+}
+
+func (s *Scope) computes(x *Value) bool {
+	if x.net == nil {
+		return x.data == nil
+	}
+	return slices.Contains(s.graph.Nodes, x.net.Node)
+}
+
+func (b *Builder) branch(condition *Value, yes, no *Scope, yesResults, noResults []*Value) []*Value {
 	types := make([]program.Type, len(yesResults))
 	for i, x := range yesResults {
 		y := noResults[i]
-		if x.DType != y.DType || x.Rank() != y.Rank() {
-			fault.Raise("one branch gives %s and the other %s, but an engine needs one type and rank", x.Type(), y.Type())
-		}
 		types[i] = program.Type{DType: x.DType, Shape: slices.Clone(x.Shape)}
 		for axis := range x.Shape {
-			types[i].Shape[axis] = b.eitherSize(condition, x.Shape[axis], y.Shape[axis])
+			types[i].Shape[axis] = b.eitherSize(x.Shape[axis], y.Shape[axis])
 		}
 	}
-	if sameShapes(yesResults, noResults) && (yes.hasBranchInLoop() || no.hasBranchInLoop()) {
+	if yes.resizes || no.resizes {
+		fault.Raise("TensorRT cannot build a branch that decides a tensor's size within another branch")
+	}
+	if !sameShapes(yesResults, noResults) {
+		b.scope().resizes = true
+	} else if yes.upsetsIf() || no.upsetsIf() {
 		return b.once(b.Not(condition), no, noResults, b.once(condition, yes, yesResults, nil))
 	}
 	attrs := network.Attrs{"then_branch": b.yield(yes, yesResults), "else_branch": b.yield(no, noResults)}
@@ -92,10 +120,12 @@ func sameShapes(xs, ys []*Value) bool {
 	return slices.EqualFunc(xs, ys, func(x, y *Value) bool { return SameShape(x.Shape, y.Shape) })
 }
 
-// hasBranchInLoop finds the nesting that makes TensorRT fail an assertion when it stands in an If.
-func (s *Scope) hasBranchInLoop() bool {
+// upsetsIf finds what makes TensorRT's builder fail an assertion when it stands in an If: another If that has
+// dynamic shapes, or one that is nested more deeply.
+func (s *Scope) upsetsIf() bool {
+	isDynamic := func(x *network.Value) bool { _, known := sym.Ints(x.Shape); return !known }
 	for node := range s.graph.All() {
-		if node.Op == "Loop" && slices.ContainsFunc(slices.Collect(node.Graphs()[0].All()), func(n *network.Node) bool { return n.Op == "If" }) {
+		if node.Op == "If" && (slices.ContainsFunc(node.Outputs, isDynamic) || !slices.Contains(s.graph.Nodes, node)) {
 			return true
 		}
 	}
@@ -117,12 +147,9 @@ func (b *Builder) once(condition *Value, scope *Scope, results, others []*Value)
 }
 
 // eitherSize is a size of a branch's result: a new symbol, unless both branches agree.
-func (b *Builder) eitherSize(condition *Value, x, y sym.Expr) sym.Expr {
+func (b *Builder) eitherSize(x, y sym.Expr) sym.Expr {
 	if x.Equal(y) && x.Source() == sym.FromInput {
 		return x
-	}
-	if condition.onData && !x.Equal(y) {
-		DataDependent()
 	}
 	xLow, xHigh := x.Bounds()
 	yLow, yHigh := y.Bounds()

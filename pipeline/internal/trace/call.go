@@ -108,6 +108,10 @@ func (t *Tracer) bind(call Call, name string) (*bound, *program.Problem) {
 	for i := range keywords {
 		keywords[i].Value = t.plain(keywords[i].Value)
 	}
+	// An in-place variant calls its first parameter self, whatever the plain one calls it.
+	if len(args) == 0 && len(keywords) > 0 && keywords[0].Name == "self" && call.Op != "aten."+name {
+		args, keywords = []any{keywords[0].Value}, keywords[1:]
+	}
 	for _, overload := range overloads {
 		if values, given, ok := overload.Bind(args, keywords, kindOf); ok {
 			return &bound{call, overload, values, given}, nil

@@ -99,10 +99,7 @@ func changesFormat(c *bound) bool {
 
 // isWhole reports whether x is its base's memory in row-major order.
 func (x *Tensor) isWhole() bool {
-	root := x
-	for root.view != nil {
-		root = root.view.parent()
-	}
+	root := x.root()
 	return x.layout.packed && root.layout.packed && sym.Product(x.Shape).Equal(sym.Product(root.Shape))
 }
 

@@ -40,6 +40,14 @@ type view struct {
 
 func (v *view) parent() *Tensor { return v.call.args[0].(*Tensor) }
 
+// root returns the tensor that x is a view of, through any number of others.
+func (x *Tensor) root() *Tensor {
+	for x.view != nil {
+		x = x.view.parent()
+	}
+	return x
+}
+
 // IsUnknown reports whether a value is the result of an operator that failed.
 func IsUnknown(v any) bool {
 	x, ok := v.(*Tensor)
@@ -121,90 +129,5 @@ func (b *base) mayBe(other *base) {
 		for _, double := range *b.doubles {
 			double.doubles, *other.doubles = other.doubles, append(*other.doubles, double)
 		}
-	}
-}
-
-// store writes a result into x, as an in-place operator does, and returns x.
-func (t *Tracer) store(x, result *Tensor) *Tensor {
-	if IsUnknown(x) || IsUnknown(result) {
-		return result
-	}
-	if result.DType != x.DType || !build.SameShape(result.Shape, x.Shape) {
-		result = t.Do("copy", x, result)
-	}
-	target := x
-	for ; target.view != nil; target = target.view.parent() {
-		result = t.scatter(target, result)
-	}
-	t.Set(target.base.Cell, t.read(result))
-	if doubles := x.base.doubles; doubles != nil {
-		for _, double := range *doubles {
-			if double != x.base {
-				t.Set(double.Cell, overwritten{})
-			}
-		}
-	}
-	return x
-}
-
-// scatter returns what the parent of a view becomes when the view is overwritten.
-func (t *Tracer) scatter(x, written *Tensor) *Tensor {
-	parent := x.view.parent()
-	steps, followed := build.Path(t.read(parent).built, t.read(x).built)
-	isPart := func(step *build.Step) bool { return step.Kind == build.Sliced || step.Kind == build.Selected }
-	if !followed || len(steps) > 1 && slices.ContainsFunc(steps[1:], isPart) {
-		return t.scatterByPositions(x, written)
-	}
-	for _, step := range slices.Backward(steps) {
-		switch axis := int64(step.Axis); step.Kind {
-		case build.Reshaped:
-			written = t.Do("reshape", written, sizesArg(step.Parent.Shape))
-		case build.Permuted:
-			inverse := make([]any, len(step.Order))
-			for to, from := range step.Order {
-				inverse[from] = int64(to)
-			}
-			written = t.Do("permute", written, inverse)
-		case build.Selected:
-			written = t.Do("select_scatter", parent, written, axis, sizeArg(step.Start))
-		case build.Sliced:
-			end := step.Start.Add(step.Count.Times(step.Stride))
-			written = t.Do("slice_scatter", parent, written, axis, sizeArg(step.Start), sizeArg(end), step.Stride)
-		}
-	}
-	return written
-}
-
-// scatterByPositions serves any view: taking the same view of the parent's positions says where each element goes.
-func (t *Tracer) scatterByPositions(x, written *Tensor) *Tensor {
-	parent, call := x.view.parent(), *x.view.call
-	positions := t.Do("reshape", t.Do("arange", t.Len(parent)), sizesArg(parent.Shape))
-	call.args = slices.Concat([]any{positions}, call.args[1:])
-	return t.Do("put", parent, t.newTensor(t.record(&call)[x.view.result], layout{}), written)
-}
-
-// becomeView does what squeeze_ and transpose_ do: x stays the same object, and is now a view of what it was.
-func (t *Tracer) becomeView(x, result *Tensor) *Tensor {
-	if result.view == nil {
-		return result
-	}
-	if build.SameShape(x.Shape, result.Shape) && result.view.last.built == result.view.from.built {
-		return x
-	}
-	if x.base.born < t.region.began {
-		fault.Raise("a branch or loop changes a tensor's shape in place; use the operator without the underscore")
-	}
-	*x = *result
-	return x
-}
-
-// Overwrite gives the first tensor of each pair the value that the second has now, all at once.
-func (t *Tracer) Overwrite(pairs [][2]*Tensor) {
-	values := make([]*Tensor, len(pairs))
-	for i, pair := range pairs {
-		values[i] = t.newTensor(t.read(pair[1]), layout{})
-	}
-	for i, pair := range pairs {
-		t.store(pair[0], values[i])
 	}
 }
