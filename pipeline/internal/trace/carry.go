@@ -83,7 +83,7 @@ func (t *Tracer) recordBody(l *loop, body func(index any) any) {
 		for _, list := range l.filled {
 			t.Set(list, growing{last: l.last[list]})
 		}
-		l.goesOn = body(Number{index})
+		l.goesOn = body(Number{index, t.clock})
 	})
 }
 

@@ -91,6 +91,9 @@ func (j *joiner) alone(v any, get func(*Cell) any) any {
 	if x, ok := v.(*Tensor); ok && x.view == nil && x.base.born < j.since {
 		return x
 	}
+	if n, ok := v.(Number); ok && n.born < j.since {
+		return n
+	}
 	if either, ok := v.(Either); ok {
 		return fork{parts: j.alone(either.parts(), get)}
 	}
@@ -227,7 +230,7 @@ func (t *Tracer) wrap(s *slot, v *value) any {
 	case s.role == asMemory:
 		return v
 	case s.role == asNumber && v.built != nil:
-		return Number{v}
+		return Number{v, t.clock}
 	}
 	x := t.newTensor(v, layout{packed: true})
 	for _, source := range s.sources {

@@ -8,7 +8,10 @@ import (
 )
 
 // Number is a Python bool, int or float that the engine computes, and that no sym.Expr of the inputs' sizes gives.
-type Number struct{ value *value }
+type Number struct {
+	value *value
+	born  int // the tracer's clock
+}
 
 func (n Number) kind() string {
 	return map[tensor.DType]string{tensor.Bool: "bool", tensor.Int64: "int", tensor.Float64: "float"}[n.value.DType]
@@ -47,7 +50,7 @@ func (t *Tracer) Item(x *Tensor) any {
 	if known, ok := literal(v); ok {
 		return known
 	}
-	return Number{v}
+	return Number{v, t.clock}
 }
 
 // Convert is Python's bool(), int() or float(), of a number or a tensor.
