@@ -63,24 +63,20 @@ func (b *Builder) Dequantize(levels *Value, grid Grid) *Value {
 	return &Value{DType: tensor.Float32, Shape: levels.Shape, net: result, onData: levels.onData}
 }
 
-// asInt8 returns the constants of a fixed grid whose levels fit int8 once shift is taken from them. It prefers the
-// shift that makes the zero point 0, since TensorRT computes in int8 only then.
+// asInt8 returns the constants of a fixed grid that TensorRT can take: one with a single zero point, called shift,
+// around which the levels fit int8.
 func (b *Builder) asInt8(grid Grid) (scale, zero *network.Value, shift int64, fits bool) {
-	if grid.Scale.data == nil || grid.Zero.data == nil || grid.Zero.DType.IsFloat() || grid.Scale.data.Len() != grid.Zero.data.Len() {
+	if grid.Scale.data == nil || grid.Zero.data == nil || grid.Zero.DType.IsFloat() {
 		return nil, nil, 0, false
 	}
 	scales, zeros := tensor.Elements[float32](grid.Scale.data), tensor.Elements[int64](grid.Zero.data)
-	low, high := min(grid.Low, slices.Min(zeros)), max(grid.High, slices.Max(zeros))
-	shifts := []int64{zeros[0], 0, low - math.MinInt8}
-	choice := slices.IndexFunc(shifts, func(shift int64) bool { return low-shift >= math.MinInt8 && high-shift <= math.MaxInt8 })
-	if choice < 0 || !(slices.Min(scales) > 0) {
+	shift = slices.Min(zeros)
+	if shift != slices.Max(zeros) || grid.Low-shift < math.MinInt8 || grid.High-shift > math.MaxInt8 || slices.Min(scales) <= 0 {
 		return nil, nil, 0, false
 	}
-	for i := range zeros {
-		zeros[i] -= shifts[choice]
-	}
-	shape := grid.Scale.data.Shape[:min(grid.Scale.Rank(), 1)]
-	return network.NewConstant("", tensor.Of(tensor.Float32, shape, scales)), network.NewConstant("", tensor.Of(tensor.Int8, shape, zeros)), shifts[choice], true
+	shape := []int64{int64(len(scales))}[:min(grid.Scale.Rank(), 1)]
+	scale = network.NewConstant("", tensor.Of(tensor.Float32, shape, scales))
+	return scale, network.NewConstant("", tensor.New(tensor.Int8, shape, make([]byte, len(scales)))), shift, true
 }
 
 // within clips x, as float32, at those ends of a grid that int8 does not set by itself.
