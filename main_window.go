@@ -7,6 +7,7 @@ import (
 	"fyne.io/fyne/v2/app"
 
 	"torchkiln/app/commands"
+	_ "torchkiln/internal/plainlocale"
 	"torchkiln/views"
 )
 

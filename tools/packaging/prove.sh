@@ -19,7 +19,7 @@ main_job() ( # NAME EXECUTABLE MODEL
   export HOME=$scratch/home-$1
   unset XDG_CACHE_HOME XDG_CONFIG_HOME XDG_DATA_HOME TORCHKILN_TENSORRT
   mkdir "$HOME" && cd "$HOME"
-  "$2" --version | grep -F "$version"
+  [ "$(LANG=C.UTF-8 "$2" --version 2>&1)" = "torchkiln $version" ]
   "$2" setup
   "$2" build "$3" -o example.engine
   "$2" inspect example.engine | grep TensorRT
