@@ -79,7 +79,7 @@ func (s *subject) errorOf(net *network.Network) (relative float64) {
 		for i, output := range outputs {
 			outputs[i] = output.Cast(net.Outputs[i].DType)
 		}
-		relative = s.Example.Distance(outputs)
+		relative = s.Distance(outputs)
 	})
 	return relative
 }

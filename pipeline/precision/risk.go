@@ -42,7 +42,8 @@ func (n *narrower) riskOf(v *network.Value) risk {
 }
 
 func (n *narrower) constantRisk(data *tensor.Tensor, matrix bool) risk {
-	peak, level := n.weights.peak(data), safe
+	peak := n.weights.peak(data)
+	var level level
 	switch {
 	case peak > largestHalf && (n.half == tensor.Float16 || peak > 1e38):
 		level = huge
