@@ -87,7 +87,7 @@ def run_growth(options: argparse.Namespace, form: str, size: str, scratch: Path)
     model = folder / (size + suffix)
     if not model.exists():
         every = [size for sizes in GROWTH.values() for size in sizes]
-        script = [python_for(options, form), "-B", HERE / "chains.py", folder, suffix, *every]
+        script: list[str | Path] = [python_for(options, form), "-B", HERE / "chains.py", folder, suffix, *every]
         subprocess.run(script, check=True, stdout=sys.stderr)
     shape = ["--input", "1," + size.split("x")[1]] if form == "trace" else []
     command = [options.torchkiln.resolve(), "convert", model, *shape, "-o", scratch / "out.onnx"]
