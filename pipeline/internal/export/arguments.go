@@ -2,8 +2,9 @@ package export
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"torchkiln/internal/fault"
 	"torchkiln/pipeline/internal/aten"
@@ -118,10 +119,11 @@ type treeSpec struct {
 
 // structure puts the results back into the containers that the model returned, whose keys name the outputs.
 func (m *Model) structure(results []any) any {
+	var versioned [2]jsontext.Value
 	var root treeSpec
 	flat := trace.Tuple{Items: results}
 	calls := m.program.GraphModule.ModuleCallGraph
-	if len(calls) == 0 || json.Unmarshal([]byte(calls[0].Signature.OutSpec), &[]any{new(int), &root}) != nil {
+	if len(calls) == 0 || decode([]byte(calls[0].Signature.OutSpec), &versioned) != nil || decode(versioned[1], &root) != nil {
 		return flat
 	}
 	taken := 0
@@ -145,7 +147,7 @@ func (m *Model) keys(spec treeSpec) []string {
 	context, _ := spec.Context.(string)
 	keys := m.program.GraphModule.NamedTuples[context].FieldNames
 	var listed []any
-	if json.Unmarshal([]byte(context), &listed) == nil {
+	if decode([]byte(context), &listed) == nil {
 		for _, key := range listed {
 			keys = append(keys, fmt.Sprint(key))
 		}

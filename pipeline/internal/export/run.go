@@ -189,18 +189,17 @@ func operatorName(target string) string {
 	return target
 }
 
-var frames = regexp.MustCompile(`File "([^"]*)", line (\d+)`)
-
 // place returns the innermost module and the innermost line of the user's own, or else those of outer.
 func (n *node) place(outer program.Place) program.Place {
 	modules := n.Metadata.ModuleStack
 	if fields := strings.Split(modules[strings.LastIndex(modules, ";")+1:], ","); len(fields) == 3 && !strings.HasPrefix(fields[1], "_empty_nn") {
 		outer.Module = fields[1]
 	}
-	for _, frame := range slices.Backward(frames.FindAllStringSubmatch(n.Metadata.StackTrace, -1)) {
-		if !trace.IsPyTorchSource(frame[1]) {
-			outer.File = frame[1]
-			outer.Line, _ = strconv.Atoi(frame[2])
+	for _, frame := range slices.Backward(strings.Split(n.Metadata.StackTrace, `File "`)) {
+		if file, rest, ok := strings.Cut(frame, `", line `); ok && !trace.IsPyTorchSource(file) {
+			line, _, _ := strings.Cut(rest, ",")
+			outer.File = file
+			outer.Line, _ = strconv.Atoi(line)
 			break
 		}
 	}

@@ -1,10 +1,12 @@
 package export
 
 import (
-	"encoding/json"
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"torchkiln/pipeline/tensor"
 )
@@ -151,5 +153,5 @@ var (
 func decode(text []byte, into any) error {
 	return json.Unmarshal(floatArguments.ReplaceAllFunc(text, func(argument []byte) []byte {
 		return []byte(strings.ReplaceAll(floatWords.Replace(string(argument)), `""`, `"`))
-	}), into)
+	}), into, json.MatchCaseInsensitiveNames(true), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 }

@@ -159,8 +159,8 @@ func (in *interpreter) execute(s statement) {
 // moveTo tells the tracer which of the user's lines an offset in the current function came from.
 func (in *interpreter) moveTo(offset int) {
 	in.t.Place = in.frame.place
-	if found := in.frame.file.markAt(offset); found.file != "" {
-		in.t.Place.File, in.t.Place.Line = found.file, found.line
+	if file, line := in.frame.file.origin(offset); file != "" {
+		in.t.Place.File, in.t.Place.Line = file, line
 	}
 }
 

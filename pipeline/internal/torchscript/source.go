@@ -2,7 +2,6 @@ package torchscript
 
 import (
 	"fmt"
-	"regexp"
 	"sort"
 	"strconv"
 	"strings"
@@ -17,14 +16,7 @@ import (
 // A sourceFile is one entry under code/. It is parsed when it is first needed.
 type sourceFile struct {
 	definitions func() (map[string]any, error)
-	marks       func() []mark
-}
-
-// A mark says which of the user's lines the code from offset on came from. File is empty for PyTorch's own.
-type mark struct {
-	offset int
-	file   string
-	line   int
+	debug       func() pickle.Tuple // nil if the archive has no readable debug entry
 }
 
 // findSources returns the archive's code by the qualified name of each file, such as __torch__.torch.nn.
@@ -34,7 +26,12 @@ func findSources(from *archive.Archive) map[string]*sourceFile {
 		if !strings.HasPrefix(entry, "code/") || !strings.HasSuffix(entry, ".py") {
 			continue
 		}
-		file := &sourceFile{marks: sync.OnceValue(func() []mark { return readMarks(from, entry+".debug_pkl") })}
+		file := &sourceFile{debug: sync.OnceValue(func() pickle.Tuple {
+			data, _ := from.Read(entry + ".debug_pkl")
+			loaded, _, _ := pickle.Load(data, nil)
+			debug, _ := loaded.(pickle.Tuple)
+			return debug
+		})}
 		file.definitions = sync.OnceValues(func() (definitions map[string]any, err error) {
 			if err = fault.Catch(func() { definitions = parse(string(fault.Must(from.Read(entry))), file) }); err != nil {
 				err = fmt.Errorf("the model's %s cannot be read: %w", entry, err)
@@ -55,41 +52,34 @@ func (m *Model) definition(qualified string) any {
 	return nil
 }
 
-func (f *sourceFile) markAt(offset int) mark {
-	marks := f.marks()
-	if after := sort.Search(len(marks), func(i int) bool { return marks[i].offset > offset }); after > 0 {
-		return marks[after-1]
+// origin returns the user's file and line that the code at an offset came from, or "" for PyTorch's own. The debug
+// entry is (format, strings, ((offset, ((text, file, first line), start, end)), ...)), where text and file index the
+// strings. Source lines are a courtesy, so what cannot be read is left out.
+func (f *sourceFile) origin(offset int) (file string, line int) {
+	if len(f.debug()) < 3 {
+		return "", 0
 	}
-	return mark{}
-}
-
-// readMarks reads ("FORMAT_WITH_STRING_TABLE", strings, ((offset, ((text, file, first line), start, end)), ...)),
-// where text and file index the strings. Source lines are a courtesy, so what cannot be read is left out.
-func readMarks(from *archive.Archive, entry string) (marks []mark) {
 	_ = fault.Catch(func() {
-		loaded, _, err := pickle.Load(fault.Must(from.Read(entry)), nil)
-		fault.Check(err)
-		table := loaded.(pickle.Tuple)[1].(pickle.Tuple)
-		for _, item := range loaded.(pickle.Tuple)[2].(pickle.Tuple) {
-			place := item.(pickle.Tuple)[1].(pickle.Tuple)
-			source := place[0].(pickle.Tuple)
-			indices, _ := pickle.Items(source[0])
-			lines := make([]string, len(indices))
-			for i, index := range indices {
-				lines[i] = table[index.(int64)].(string)
-			}
-			found := locate(lines, table[source[1].(int64)].(string), int(source[2].(int64)), int(place[1].(int64)))
-			found.offset = int(item.(pickle.Tuple)[0].(int64))
-			marks = append(marks, found)
+		table, ranges := f.debug()[1].(pickle.Tuple), f.debug()[2].(pickle.Tuple)
+		after := sort.Search(len(ranges), func(i int) bool { return ranges[i].(pickle.Tuple)[0].(int64) > int64(offset) })
+		place := ranges[after-1].(pickle.Tuple)[1].(pickle.Tuple)
+		source := place[0].(pickle.Tuple)
+		indices, _ := pickle.Items(source[0])
+		lines := make([]string, len(indices))
+		for i, index := range indices {
+			lines[i] = table[index.(int64)].(string)
 		}
+		file, line = locate(lines, table[source[1].(int64)].(string), int(source[2].(int64)), int(place[1].(int64)))
 	})
-	return marks
+	if trace.IsPyTorchSource(file) {
+		return "", 0
+	}
+	return file, line
 }
 
-var stackFrame = regexp.MustCompile(`^(\S.*)\((\d+)\): \S+\n$`)
-
-// locate finds a position in a script's source lines, or the user's innermost frame in a trace's call stack.
-func locate(lines []string, file string, line, position int) mark {
+// locate finds a position in a script's source lines. A trace has its call stack in their place, as lines of the
+// form "file(line): function", of which the first of the user's own serves.
+func locate(lines []string, file string, line, position int) (string, int) {
 	for _, text := range lines {
 		if position > 0 {
 			if position -= len(text); position >= 0 {
@@ -97,15 +87,13 @@ func locate(lines []string, file string, line, position int) mark {
 			}
 			continue
 		}
-		frame := stackFrame.FindStringSubmatch(text)
-		if frame == nil || !trace.IsPyTorchSource(file) {
+		frame, _, isFrame := strings.Cut(text, "): ")
+		open := strings.LastIndex(frame, "(")
+		number, err := strconv.Atoi(frame[open+1:])
+		if !isFrame || err != nil || !trace.IsPyTorchSource(file) {
 			break
 		}
-		file = frame[1]
-		line, _ = strconv.Atoi(frame[2])
+		file, line = frame[:open], number
 	}
-	if trace.IsPyTorchSource(file) {
-		return mark{}
-	}
-	return mark{file: file, line: line}
+	return file, line
 }

@@ -11,7 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
+	"slices"
 	"strings"
 
 	"torchkiln/internal/fault"
@@ -161,7 +161,8 @@ func newValue(name string, built *build.Value) *value {
 
 // IsPyTorchSource reports whether a source file is PyTorch's own, and so says less than the line that called it.
 func IsPyTorchSource(file string) bool {
-	return pyTorchSource.MatchString(strings.ReplaceAll(file, `\`, "/"))
+	file = strings.ReplaceAll(file, `\`, "/")
+	return strings.HasPrefix(file, "<") || slices.ContainsFunc(pyTorchParts, func(part string) bool { return strings.Contains("/"+file, "/torch/"+part) })
 }
 
-var pyTorchSource = regexp.MustCompile(`(^|/)torch/(nn|jit|fx|_[a-z_]+|functional|autograd|export|utils)[/.]|^<`)
+var pyTorchParts = strings.Fields("nn/ jit/ fx/ autograd/ export/ utils/ functional.py _")
