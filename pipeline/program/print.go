@@ -62,7 +62,7 @@ func literal(value any) string {
 }
 
 func declare(values ...*Value) string {
-	return join(values, func(v *Value) string { return v.Name + ": " + v.Type.String() })
+	return join(values, func(v *Value) string { return v.Name + ": " + v.String() })
 }
 
 func join[T any](items []T, format func(T) string) string {

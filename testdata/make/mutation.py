@@ -25,7 +25,7 @@ class WritesThroughViews(nn.Module):
         (x.t() * 2).contiguous().zero_()
         y[2].expand(3, 4)[0].add_(1)
         y[1].unfold(0, 2, 1)[0].zero_()
-        z = x + 1
+        z = (x + 1).fill_diagonal_(-2.0)
         row = z[2]
         z.unsqueeze_(0).transpose_(1, 2)
         z[0, 0] = 0.0

@@ -59,14 +59,3 @@ class FastPaths(nn.Module):
 class AttentionDropout(nn.Module):
     def forward(self, x):
         return F.scaled_dot_product_attention(x, x, x, dropout_p=0.5)
-
-
-@case(lambda: (floats(1, 3, 4), torch.arange(3)[None] > 1), ("trace", "script"), refusal=["use_nested_tensor"])
-class NestedEncoder(nn.Module):
-    def __init__(self):
-        super().__init__()
-        self.encoder = nn.TransformerEncoder(nn.TransformerEncoderLayer(4, 2, 4, batch_first=True), 1)
-        self.requires_grad_(False)
-
-    def forward(self, x, padding):
-        return self.encoder(x, src_key_padding_mask=padding)

@@ -123,11 +123,12 @@ def padded(*lengths):
     return floats(2, 5, 8), padding if lengths[0] > 2 else padding.flip(1)
 
 
-@case(padded, SCRIPT, runs=[(5, 3), (2, 4)])
+@case(padded, ("script", "trace"), runs=[(5, 3), (2, 4)])
 class NestedEncoder(nn.Module):
     def __init__(self):
         super().__init__()
         self.encoder = nn.TransformerEncoder(nn.TransformerEncoderLayer(8, 2, 12, batch_first=True), 2)
+        self.requires_grad_(False)
 
     def forward(self, x, padding):
         return self.encoder(x, src_key_padding_mask=padding)

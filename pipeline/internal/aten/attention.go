@@ -21,8 +21,6 @@ func attention(r *registry) {
 	r.op("_transformer_encoder_layer_fwd(src, embed_dim, num_heads, "+projections+"use_gelu, norm_first, eps, "+
 		"norm_weight_1, norm_bias_1, norm_weight_2, norm_bias_2, ffn_weight_1, ffn_bias_1, ffn_weight_2, ffn_bias_2, "+
 		"mask=None, mask_type=None)", encoderLayer)
-	r.op("_nested_tensor_from_mask|_nested_tensor_from_mask_left_aligned(t, mask, mask_check=True)", refuseNesting)
-	r.op("to_padded_tensor(self, padding, output_size=None)", refuseNesting)
 }
 
 // attended is attention's output, and the steps on the way to it.

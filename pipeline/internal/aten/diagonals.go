@@ -17,6 +17,7 @@ func diagonals(r *registry) {
 	r.view("diagonal(self, offset=0, dim1=0, dim2=1)", Always, diagonalView("self"))
 	r.view("linalg_diagonal(A, offset=0, dim1=-2, dim2=-1)", Always, diagonalView("A"))
 	r.op("diagonal_scatter(self, src, offset=0, dim1=0, dim2=1)", diagonalScatter)
+	r.op("fill_diagonal(self, fill_value, wrap=False)", fillDiagonal)
 	r.op("diag(self, diagonal=0)", diag)
 	r.op("diagflat(self, offset=0)", func(b *Builder, a Args) Value {
 		return diagonalMatrices(b, b.Flatten(a.Tensor("self")), a.Size("offset"))
@@ -81,6 +82,18 @@ func diagonalScatter(b *Builder, a Args) Value {
 	x := a.Tensor("self")
 	s := diagonalSubscript(b, x, a.Size("offset"), a.Axis("dim1", x), a.Axis("dim2", x))
 	return s.restore(b, b.Scatter(s.table, s.axis, s.index, b.Cast(a.Tensor("src"), x.DType)))
+}
+
+func fillDiagonal(b *Builder, a Args) Value {
+	x := a.Tensor("self")
+	if a.Bool("wrap") {
+		fault.Raise("a diagonal that wraps is not supported")
+	}
+	onDiagonal, first := build.Operand(true), b.Along(b.Iota(x.Shape[0]), 0, x.Rank())
+	for axis := 1; axis < x.Rank(); axis++ {
+		onDiagonal = b.And(onDiagonal, b.Equal(first, b.Along(b.Iota(x.Shape[axis]), axis, x.Rank())))
+	}
+	return b.Where(onDiagonal, b.Cast(a.Tensor("fill_value"), x.DType), x)
 }
 
 func diag(b *Builder, a Args) Value {

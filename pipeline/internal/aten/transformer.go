@@ -74,13 +74,6 @@ func encoderLayer(b *Builder, a Args) Value {
 	return residual(residual(a.Tensor("src"), selfAttention, "1"), feedForward, "2")
 }
 
-// refuseNesting meets nn.TransformerEncoder's way with a padding mask, which is to drop the padding.
-func refuseNesting(*Builder, Args) Value {
-	fault.Raise("a nested tensor has a data-dependent size, which TensorRT-RTX cannot build; " +
-		"set use_nested_tensor = False on the nn.TransformerEncoder before saving it, or save it with torch.export")
-	return nil
-}
-
 // denseLayer returns x weightᵀ + bias. The bias may be nil.
 func denseLayer(b *Builder, x, weight, bias Value) Value {
 	y := b.MatMul(x, transposeMatrix(b, weight))

@@ -32,6 +32,11 @@ func (in *interpreter) dispatch(op string, args []any, keywords []aten.Keyword) 
 		return in.attribute(args[0], args[1].(string))
 	case "__new__":
 		return in.newObject(args[0].(*class))
+	case "aten._nested_tensor_from_mask_left_aligned":
+		in.askedAlignment = true
+		return true
+	case "aten._nested_tensor_from_mask":
+		return in.nest(args[0], args[1])
 	case "fork", "awaitable":
 		return in.apply(args[0], args[1:], keywords)
 	}

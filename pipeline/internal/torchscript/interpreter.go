@@ -23,6 +23,8 @@ type interpreter struct {
 	touched []touched
 	wrapped map[*trace.Tensor]bool // the constants that may stand for Python numbers
 	steps   int
+
+	askedAlignment bool // see nest
 }
 
 type frame struct {

@@ -20,7 +20,17 @@ var nestedMethods = map[string]primitive{
 	"to_padded_tensor": toPadded,
 }
 
-func nest(t *trace.Tracer, args []any) any { return nested{args[0], t.Do("logical_not", args[1])} }
+// nest takes a tensor and the mask of what to keep. A model that has asked whether the kept entries come first
+// masks the others where they do not; one that has not asked keeps the first ones regardless, as many as are marked.
+func (in *interpreter) nest(source, keep any) nested {
+	t, length := in.t, int64(1)
+	if !in.askedAlignment {
+		places := t.Do("arange", t.Size(keep.(*trace.Tensor), length))
+		keep = t.Do("lt", places, t.Do("sum", keep, []any{length}, true))
+	}
+	in.askedAlignment = false
+	return nested{source, t.Do("logical_not", keep)}
+}
 
 // toPadded fills the padding, but only if all of it is at the ends: otherwise PyTorch would not have nested.
 func toPadded(t *trace.Tracer, args []any) any {

@@ -94,7 +94,6 @@ var tensorQueries = map[string]primitive{
 	"unbind": func(t *trace.Tracer, args []any) any {
 		return t.Unbind(args[0].(*trace.Tensor), known(optional(args, 1, int64(0)), "a dimension"))
 	},
-	"_nested_tensor_from_mask": nest, "_nested_tensor_from_mask_left_aligned": constant(true),
 	"data":           func(t *trace.Tracer, args []any) any { return t.Do("detach", args[0]) },
 	"requires_grad_": first, "is_cpu": constant(true), "layout": constant(int64(0)),
 	"requires_grad": constant(false), "is_cuda": constant(false), "is_nested": constant(false), "is_meta": constant(false),

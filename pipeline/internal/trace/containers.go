@@ -168,7 +168,7 @@ func Describe(v any) string {
 	case *Tensor:
 		return "a tensor " + v.String()
 	case *value:
-		return "a tensor " + v.Type.String()
+		return "a tensor " + v.String()
 	case *slot:
 		return "a tensor " + v.String()
 	case Either:
