@@ -1,6 +1,7 @@
 package views
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -8,6 +9,8 @@ import (
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/widget"
 
+	"torchkiln/app/diagram"
+	"torchkiln/pipeline/precision"
 	"torchkiln/trt"
 )
 
@@ -100,4 +103,29 @@ func TestTheCheckOffersPinsThatMeetTheTolerance(t *testing.T) {
 	r.tap("Check")
 	r.settle()
 	r.says("within the tolerance")
+}
+
+func TestEveryBoxThatOffersAPinCanBePinned(t *testing.T) {
+	for _, path := range []string{example("bert.pt2"), showing(t, example("resnet.pt2")).saved("Export ONNX…", "resnet.onnx")} {
+		r := showing(t, path)
+		r.setPrecision("fp16")
+		p := r.bench.Prepared
+		diagrams := []*diagram.Diagram{diagram.FromNetwork(p.Network, p.Conversion.Program)}
+		if p.Conversion.Program != nil {
+			diagrams = append(diagrams, diagram.FromProgram(p.Conversion.Program))
+		}
+		names := map[string]bool{}
+		for _, d := range diagrams {
+			for node := range d.Root.All() {
+				for _, name := range pinNames(p.Plan, node) {
+					names[name] = true
+				}
+			}
+		}
+		r.bench.Pin(true, slices.Collect(maps.Keys(names))...)
+		r.settle()
+		if plan := r.bench.Prepared.Plan; plan == nil || plan.Counts[precision.FP16] > 0 {
+			t.Errorf("%s has the plan %v: %v", path, plan, r.bench.Problems())
+		}
+	}
 }

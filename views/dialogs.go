@@ -2,11 +2,11 @@ package views
 
 import (
 	"fmt"
-	"strings"
 
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/container"
 	"fyne.io/fyne/v2/dialog"
+	"fyne.io/fyne/v2/layout"
 	"fyne.io/fyne/v2/theme"
 	"fyne.io/fyne/v2/widget"
 
@@ -17,6 +17,7 @@ const dialogWidth = 560
 
 // popUp shows content over the window. Each button closes it before it acts.
 func (w *window) popUp(title string, content fyne.CanvasObject, buttons ...*widget.Button) {
+	content = container.New(layout.NewCustomPaddedLayout(0, 10, 0, 0), content)
 	content.Resize(fyne.NewSize(dialogWidth, 0)) // wrapped text has a height only once it has a width
 	page := container.NewVScroll(content)
 	page.SetMinSize(fyne.NewSize(dialogWidth, min(content.MinSize().Height, w.Canvas().Size().Height-200)))
@@ -43,15 +44,9 @@ func (w *window) typed(key *fyne.KeyEvent) {
 	}
 }
 
-// complain shows an error. Its indented lines are code or a list, and are set in a fixed width.
 func (w *window) complain(title string, err error) {
-	var lines []fyne.CanvasObject
-	for line := range strings.Lines(fmt.Sprintf("%.4000s", err)) {
-		label := ui.Text(strings.TrimRight(line, "\n"))
-		label.TextStyle.Monospace = strings.HasPrefix(line, "  ")
-		lines = append(lines, label)
-	}
-	w.popUp(fmt.Sprintf("%.70s", title), ui.Tight(lines...), ui.Primary("Close", nil, nil),
+	text := ui.Selectable(ui.Text(fmt.Sprintf("%.4000s", err)))
+	w.popUp(fmt.Sprintf("%.70s", title), ui.Tight(text), ui.Primary("Close", nil, nil),
 		widget.NewButtonWithIcon("Copy", theme.ContentCopyIcon(), func() { fyne.CurrentApp().Clipboard().SetContent(err.Error()) }))
 }
 

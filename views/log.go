@@ -41,8 +41,8 @@ func newLogView(w *window) *logView {
 	v.list = widget.NewList(func() int { return len(v.shown) },
 		func() fyne.CanvasObject {
 			label := ui.Line("")
-			label.TextStyle.Monospace, label.SizeName = true, theme.SizeNameCaptionText
-			return ui.Inset(-6, 0, label)
+			label.SizeName = theme.SizeNameCaptionText
+			return ui.Inset(-5, 0, label)
 		},
 		func(i widget.ListItemID, row fyne.CanvasObject) {
 			line := v.shown[i]

@@ -85,7 +85,7 @@ func (v *machineView) installer() fyne.CanvasObject {
 	own := widget.NewButton("Use my own TensorRT…", v.w.chooseTensorRT)
 	return ui.Card(theme.ColorNamePrimary, ui.Column(
 		ui.Text("Torchkiln can install NVIDIA's TensorRT-RTX, which builds engines, and ONNX Runtime, which checks "+
-			"accuracy, into your data folder. It downloads about 110 MB through your pip or uv."),
+			"accuracy, into your data folder. It downloads them through your pip or uv."),
 		ui.Note("Using TensorRT-RTX accepts NVIDIA's licence, which is installed beside it."),
 		ui.Row(ui.Primary("Install", theme.DownloadIcon(), func() { bench.Install() }), wheel, own),
 	))

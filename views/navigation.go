@@ -45,6 +45,9 @@ func (w *window) point() {
 		w.pointed = true
 		step, _ := w.bench.Next()
 		w.goTo(step)
+		if len(alike(w.bench.Problems())) > 1 {
+			w.raise()
+		}
 		if step == workbench.MendInputs && len(w.inputs.inputs) > 0 {
 			w.Canvas().Focus(w.inputs.inputs[0].shape)
 		}

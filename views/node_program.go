@@ -2,6 +2,7 @@ package views
 
 import (
 	"slices"
+	"strings"
 
 	"fyne.io/fyne/v2"
 
@@ -20,11 +21,11 @@ func (v *nodeView) programNode(node *program.Node) []fyne.CanvasObject {
 			arguments = append(arguments, ui.Fact(arg.Name, arg.Text()))
 		}
 		for _, operand := range operands[:min(len(operands), listLimit)] {
-			inputs = append(inputs, ui.Named(arg.Name, ui.Tight(v.programSource(operand), ui.Note(operand.Type.String()))))
+			inputs = append(inputs, ui.Named(arg.Name, ui.Tight(v.programSource(operand), ui.Note(operand.String()))))
 		}
 	}
 	for _, result := range node.Results[:min(len(node.Results), listLimit)] {
-		outputs = append(outputs, ui.Fact(result.Name, result.Type.String()))
+		outputs = append(outputs, ui.Fact(result.Name, result.String()))
 		outputs = append(outputs, v.usedBy(programUsers(v.w.bench.Prepared.Conversion.Program, result))...)
 	}
 	return []fyne.CanvasObject{
@@ -37,9 +38,9 @@ func (v *nodeView) problemsOf(node *program.Node) fyne.CanvasObject {
 	var rows []fyne.CanvasObject
 	for _, problem := range v.w.bench.Problems() {
 		if problem.Node == node {
-			cause := ui.Text(problem.Cause)
+			cause := ui.Text(strings.TrimSpace(problem.Cause + "\n" + problem.Advice))
 			cause.Importance = severity(problem)
-			rows = append(rows, cause, ui.Note(problem.Advice))
+			rows = append(rows, cause)
 		}
 	}
 	return ui.Section("Problems", rows...)

@@ -13,18 +13,25 @@ import (
 	"torchkiln/views/internal/ui"
 )
 
-// pinName returns what keeps a node in FP32, or "" if it cannot be pinned.
-func pinName(node *diagram.Node) string {
-	switch {
-	case node.Kind == diagram.Module:
-		return node.Name
-	case node.Kind != diagram.Operator:
-		return ""
-	case node.Network != nil:
-		return precision.Pin(node.Network)
-	default:
-		return node.Program.Name
+// pinNames returns the entries that keep a node in FP32. There are none where a pin would change nothing.
+func pinNames(plan *precision.Plan, node *diagram.Node) (names []string) {
+	if _, computes := decision(plan, node); computes && node.Kind == diagram.Operator {
+		if node.Network != nil {
+			return []string{precision.Pin(node.Network)}
+		}
+		return []string{node.Program.Name}
 	}
+	for _, child := range node.Children {
+		names = append(names, pinNames(plan, child)...)
+	}
+	// The graph also makes boxes of its own, whose names the model does not know.
+	for inner := range node.All() {
+		if len(names) > 0 && node.Kind == diagram.Module && inner.Program != nil && strings.HasPrefix(inner.Program.Module+".", node.Name+".") {
+			return []string{node.Name}
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 // decision returns an operator's precision, if it computes with floating-point numbers.
@@ -44,31 +51,26 @@ func decisionText(decided precision.Decision) string {
 	return strings.TrimSuffix(string(decided.Precision)+": "+decided.Reason, ": ")
 }
 
-// canPin reports whether a pin would change anything in a node.
-func (w *window) canPin(node *diagram.Node) bool {
-	if w.bench.Prepared == nil || w.bench.Job.Builder.Precision == trt.FP32 || pinName(node) == "" {
-		return false
+// pinOf returns whether a node is pinned, and the function that changes that, which is nil if it cannot be.
+func (w *window) pinOf(node *diagram.Node) (pinned bool, set func(bool)) {
+	if w.bench.Prepared == nil || w.bench.Job.Builder.Precision == trt.FP32 {
+		return false, nil
 	}
-	for inner := range node.All() {
-		if _, ok := decision(w.bench.Prepared.Plan, inner); ok {
-			return true
-		}
+	names := pinNames(w.bench.Prepared.Plan, node)
+	if len(names) == 0 {
+		return false, nil
 	}
-	return w.pinned(node)
-}
-
-func (w *window) pinned(node *diagram.Node) bool {
-	return slices.Contains(w.bench.Job.KeepFP32, pinName(node))
+	pinned = !slices.ContainsFunc(names, func(name string) bool { return !slices.Contains(w.bench.Job.KeepFP32, name) })
+	return pinned, func(pinned bool) { w.bench.Pin(pinned, names...) }
 }
 
 // precisionSection gives a node's precision with its reason, and lets the user pin it.
 func precisionSection(w *window, node *diagram.Node) fyne.CanvasObject {
-	if !w.canPin(node) {
+	pinned, set := w.pinOf(node)
+	if set == nil {
 		return ui.Section("Precision")
 	}
-	pin := widget.NewCheck("Keep in FP32", nil)
-	pin.Checked = w.pinned(node)
-	pin.OnChanged = func(pinned bool) { w.bench.Pin(pinned, pinName(node)) }
+	pin := &widget.Check{Text: "Keep in FP32", Checked: pinned, OnChanged: set}
 	var rows []fyne.CanvasObject
 	if decided, ok := decision(w.bench.Prepared.Plan, node); ok {
 		rows = append(rows, ui.Fact("Computes in", decisionText(decided)))
@@ -77,11 +79,9 @@ func precisionSection(w *window, node *diagram.Node) fyne.CanvasObject {
 }
 
 func (w *window) showNodeMenu(node *diagram.Node, at fyne.Position) {
-	pin := fyne.NewMenuItem("Keep in FP32", func() { w.bench.Pin(!w.pinned(node), pinName(node)) })
-	pin.Checked = w.pinned(node)
 	items := []*fyne.MenuItem{fyne.NewMenuItem("Copy name", func() { fyne.CurrentApp().Clipboard().SetContent(node.Name) })}
-	if w.canPin(node) {
-		items = append(items, pin)
+	if pinned, set := w.pinOf(node); set != nil {
+		items = append(items, &fyne.MenuItem{Label: "Keep in FP32", Checked: pinned, Action: func() { set(!pinned) }})
 	}
 	if node.Kind == diagram.Buffer {
 		items = append(items, fyne.NewMenuItem("Supply values", func() { w.showBuffer(node.Name) }))

@@ -2,12 +2,23 @@
 package views
 
 import (
+	"fmt"
+
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/app"
 )
 
 // Run opens the window, on a model unless modelPath is empty, and returns when it is closed.
-func Run(modelPath string) error {
+func Run(modelPath string) (err error) {
+	started := false
+	defer func() {
+		if started {
+			return
+		}
+		if cause := recover(); cause != nil { // GLFW panics when it cannot reach the display
+			err = fmt.Errorf("the window cannot open (%v); check the display, or build with: torchkiln build MODEL -o model.engine", cause)
+		}
+	}()
 	application := app.New()
 	application.SetIcon(icon)
 	w := newWindow(application.NewWindow(appName), askDesktop)
@@ -15,6 +26,7 @@ func Run(modelPath string) error {
 	w.SetMaster()
 	application.Lifecycle().SetOnStarted(func() {
 		fyne.Do(func() {
+			started = true
 			if modelPath != "" {
 				w.bench.Open(modelPath)
 			}

@@ -59,7 +59,7 @@ func statisticsRows(s workbench.Statistics) (rows []fyne.CanvasObject) {
 	}
 	low, high := ui.Note(number(s.Min)), ui.Note(number(s.Max))
 	high.Alignment = fyne.TextAlignTrailing
-	return append(rows, ui.Control(ui.Histogram(s.Histogram)), ui.Tight(
+	return append(rows, ui.Inset(4, 6, ui.Histogram(s.Histogram)), ui.Tight(
 		container.NewGridWithColumns(2, low, high),
 		ui.Fact("Minimum", number(s.Min)),
 		ui.Fact("Maximum", number(s.Max)),

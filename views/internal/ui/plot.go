@@ -8,7 +8,7 @@ import (
 	"fyne.io/fyne/v2/theme"
 )
 
-// Series is one quantity over time, which is never negative.
+// Series is one quantity over time, which starts from zero and is never negative.
 type Series struct {
 	Caption string
 	Color   fyne.ThemeColorName
@@ -35,10 +35,7 @@ func (s Series) draw(top float32, size fyne.Size) []fyne.CanvasObject {
 	caption.Move(fyne.NewPos(6, top+2))
 	shapes := []fyne.CanvasObject{frame, caption}
 
-	values := peaks(s.Values, max(2, int(size.Width/4)))
-	if len(values) < 2 {
-		return shapes
-	}
+	values := append([]float64{0}, peaks(s.Values, max(2, int(size.Width/4)))...)
 	highest, room := max(slices.Max(values), 1e-9), max(size.Height-caption.MinSize().Height-8, 1)
 	point := func(i int) fyne.Position {
 		x := 4 + (size.Width-8)*float32(i)/float32(len(values)-1)
