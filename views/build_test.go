@@ -117,7 +117,7 @@ func TestEveryBoxThatOffersAPinCanBePinned(t *testing.T) {
 		names := map[string]bool{}
 		for _, d := range diagrams {
 			for node := range d.Root.All() {
-				for _, name := range pinNames(p.Plan, node) {
+				for _, name := range pinNames(p)(node) {
 					names[name] = true
 				}
 			}

@@ -77,7 +77,7 @@ func bindings(all []trt.Binding) fyne.CanvasObject {
 			text += fmt.Sprintf(", from %s to %s", shapeText(r.Min), shapeText(r.Max))
 		}
 		kind := ui.Muted(ui.Text(map[bool]string{true: "input", false: "output"}[binding.Input]))
-		rows = append(rows, ui.Cells([]float32{0.16, 0.84}, kind, ui.Selectable(ui.Text(text))))
+		rows = append(rows, ui.Beside(64, kind, ui.Selectable(ui.Text(text))))
 	}
 	return ui.Section("Bindings", rows...)
 }

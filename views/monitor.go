@@ -68,7 +68,7 @@ func (v *monitorView) show() {
 			row := &phaseRow{ui.Line(""), ui.Line(""), ui.Line(""), ui.NewMeter()}
 			row.steps.Alignment, row.time.Alignment = fyne.TextAlignTrailing, fyne.TextAlignTrailing
 			v.rows = append(v.rows, row)
-			v.phases.Add(ui.Cells([]float32{0.52, 0.2, 0.15, 0.13}, row.name, row.meter, row.steps, row.time))
+			v.phases.Add(ui.Cells([]float32{0.5, 0.18, 0.16, 0.16}, row.name, row.meter, row.steps, row.time))
 			v.page.Refresh()
 			if b.Outcome != workbench.Succeeded {
 				v.page.ScrollToBottom()

@@ -7,31 +7,51 @@ import (
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/widget"
 
+	"torchkiln/app"
 	"torchkiln/app/diagram"
 	"torchkiln/pipeline/precision"
 	"torchkiln/trt"
 	"torchkiln/views/internal/ui"
 )
 
-// pinNames returns the entries that keep a node in FP32. There are none where a pin would change nothing.
-func pinNames(plan *precision.Plan, node *diagram.Node) (names []string) {
-	if _, computes := decision(plan, node); computes && node.Kind == diagram.Operator {
-		if node.Network != nil {
-			return []string{precision.Pin(node.Network)}
+// pinNames returns a function that gives the entries that keep a node in FP32. There are none where a pin would
+// change nothing.
+func pinNames(p *app.Prepared) func(*diagram.Node) []string {
+	known := map[string]bool{} // which the casts that a precision adds are not
+	if p.Plan != nil {
+		for node := range p.Conversion.Network.All() {
+			known[precision.Pin(node)] = true
 		}
-		return []string{node.Program.Name}
 	}
-	for _, child := range node.Children {
-		names = append(names, pinNames(plan, child)...)
-	}
-	// The graph also makes boxes of its own, whose names the model does not know.
-	for inner := range node.All() {
-		if len(names) > 0 && node.Kind == diagram.Module && inner.Program != nil && strings.HasPrefix(inner.Program.Module+".", node.Name+".") {
+	var namesOf func(*diagram.Node) []string
+	namesOf = func(node *diagram.Node) (names []string) {
+		if _, computes := decision(p.Plan, node); computes && node.Kind == diagram.Operator {
+			name := node.Name
+			if node.Network != nil {
+				name = precision.Pin(node.Network)
+			}
+			return slices.DeleteFunc([]string{name}, func(name string) bool { return !known[name] })
+		}
+		for _, child := range node.Children {
+			names = append(names, namesOf(child)...)
+		}
+		if len(names) > 0 && isModelsOwn(node) {
 			return []string{node.Name}
 		}
+		slices.Sort(names)
+		return slices.Compact(names)
 	}
-	slices.Sort(names)
-	return slices.Compact(names)
+	return namesOf
+}
+
+// isModelsOwn tells a module of the model from the boxes that the graph makes up.
+func isModelsOwn(module *diagram.Node) bool {
+	for node := range module.All() {
+		if node.Program != nil {
+			return module.Kind == diagram.Module && module.Name != "" && strings.HasPrefix(node.Program.Module+".", module.Name+".")
+		}
+	}
+	return false
 }
 
 // decision returns an operator's precision, if it computes with floating-point numbers.
@@ -56,7 +76,7 @@ func (w *window) pinOf(node *diagram.Node) (pinned bool, set func(bool)) {
 	if w.bench.Prepared == nil || w.bench.Job.Builder.Precision == trt.FP32 {
 		return false, nil
 	}
-	names := pinNames(w.bench.Prepared.Plan, node)
+	names := pinNames(w.bench.Prepared)(node)
 	if len(names) == 0 {
 		return false, nil
 	}

@@ -37,5 +37,11 @@ func (t chosenTheme) Color(name fyne.ThemeColorName, variant fyne.ThemeVariant) 
 	case t.choice == darkTheme || variant != theme.VariantLight:
 		variant = theme.VariantDark
 	}
-	return t.Theme.Color(name, variant)
+	chosen := t.Theme.Color(name, variant)
+	if name == theme.ColorNameForeground {
+		// Fyne's menus draw shortcuts with the low byte of 0.95 times this alpha, which for 0xffff is too faint to read.
+		r, g, b, _ := chosen.RGBA()
+		return color.RGBA64{R: uint16(r), G: uint16(g), B: uint16(b), A: 0xff78}
+	}
+	return chosen
 }

@@ -88,16 +88,28 @@ func place(object fyne.CanvasObject, at fyne.Position, width float32) (height fl
 
 // Cells puts objects side by side, each with its share of the width.
 func Cells(shares []float32, objects ...fyne.CanvasObject) *fyne.Container {
-	return container.New(cells(shares), objects...)
+	return container.New(cells{shares: shares}, objects...)
 }
 
-type cells []float32
+// Beside gives a label a fixed width, and an object beside it the rest.
+func Beside(width float32, label, object fyne.CanvasObject) *fyne.Container {
+	return container.New(cells{width, []float32{0, 1}}, label, object)
+}
+
+type cells struct {
+	lead   float32 // what the first cell has on top of its share
+	shares []float32
+}
 
 func (c cells) Layout(objects []fyne.CanvasObject, size fyne.Size) {
 	var x float32
 	for i, object := range objects {
-		place(object, fyne.NewPos(x, 0), c[i]*size.Width)
-		x += c[i] * size.Width
+		width := c.shares[i] * (size.Width - c.lead)
+		if i == 0 {
+			width += c.lead
+		}
+		place(object, fyne.NewPos(x, 0), width)
+		x += width
 	}
 }
 

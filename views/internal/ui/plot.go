@@ -17,7 +17,7 @@ type Series struct {
 
 // Plot returns a drawing of series, one under the other, each on its own scale.
 func Plot(series func() []Series) *Drawing {
-	return NewDrawing(fyne.NewSize(230, 60), func(size fyne.Size) (shapes []fyne.CanvasObject) {
+	return NewDrawing(fyne.NewSize(200, 60), func(size fyne.Size) (shapes []fyne.CanvasObject) {
 		all := series()
 		for i, each := range all {
 			height := size.Height / float32(len(all))
