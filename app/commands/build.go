@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -80,7 +81,8 @@ func observe(c *console, verbose bool) app.Observer {
 	}
 	return app.Observer{Preparing: c.progress, Warning: func(p program.Problem) { c.warn(p) }, Observer: trt.Observer{
 		Log: func(line trt.LogLine) {
-			if verbose || line.Severity == trt.Warning {
+			// The parser warns of every int64 input, for the sake of programs written for TensorRT 8.
+			if verbose || line.Severity == trt.Warning && !strings.Contains(line.Text, "has Int64 binding") {
 				c.notef("TensorRT %s: %s", line.Severity, line.Text)
 			}
 		},

@@ -6,9 +6,22 @@ from pathlib import Path
 import torch
 
 
+class Chain(torch.nn.Module):
+    """One module, since tracing thousands of them takes minutes."""
+
+    def __init__(self, layers: int, width: int) -> None:
+        super().__init__()
+        for layer in range(layers):
+            self.register_parameter(f"weight{layer}", torch.nn.Parameter(torch.randn(width, width)))
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        for weight in self.parameters():
+            x = torch.nn.functional.linear(x, weight).relu()
+        return x
+
+
 def write(path: Path, layers: int, width: int) -> None:
-    blocks = (torch.nn.Sequential(torch.nn.Linear(width, width), torch.nn.ReLU()) for _ in range(layers))
-    model, sample = torch.nn.Sequential(*blocks).eval(), (torch.ones(1, width),)
+    model, sample = Chain(layers, width), (torch.ones(1, width),)
     partial = path.with_stem("partial")
     if path.suffix == ".pt2":
         torch.export.save(torch.export.export(model, sample), partial)
