@@ -2,6 +2,7 @@ package trt
 
 import (
 	"errors"
+	"hash/crc32"
 	"strings"
 
 	"torchkiln/trt/internal/nvinfer"
@@ -44,7 +45,7 @@ func (s *server) build(request Request) (result built, err error) {
 		return result, s.refusal()
 	}
 	saveTimingCache()
-	result.Size, result.Warnings = int64(len(s.engine.Bytes)), s.warnings
+	result.Size, result.CRC32, result.Warnings = int64(len(s.engine.Bytes)), crc32.ChecksumIEEE(s.engine.Bytes), s.warnings
 	result.Bindings = append(inputs, s.bindOutputs(network, inputs, request)...)
 	return result, nil
 }

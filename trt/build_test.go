@@ -52,6 +52,15 @@ func TestBuildExportDescribe(t *testing.T) {
 		if d.Format != format || d.Record == nil || !reflect.DeepEqual(d.Record.Bindings, bindings) {
 			t.Errorf("%s is described as %+v", name, d)
 		}
+		changed := []byte(read(t, path))
+		changed[len(changed)-1]++
+		other := write(t, filepath.Join(dir, "other"), string(changed))
+		write(t, RecordPath(other), read(t, RecordPath(path)))
+		d, err = Describe(other)
+		check(t, err)
+		if wantText(t, d.Note, "another engine"); d.Record != nil {
+			t.Errorf("the record of %s was taken for another engine of its size", name)
+		}
 		d, err = Describe(write(t, filepath.Join(dir, "without its record"), read(t, path)))
 		check(t, err)
 		if d.Family != RTX || d.Release != tensorRTRTX.version || d.Size != engine.Size || (len(d.Bindings) == 2) != (format != Plan) {

@@ -56,9 +56,10 @@ func (s *server) configureDLA(config *nvinfer.Config, settings Settings) error {
 	}
 	ok := config.SetDLACore(settings.DLACore) && config.SetFlag(nvinfer.GPUFallback, settings.GPUFallback)
 	if s.installation.PrecisionByFlags(settings) {
-		// With INT8 too, FP16 keeps on DLA the layers that have no scales.
-		ok = ok && config.SetFlag(nvinfer.FP16, true) && config.SetFlag(nvinfer.INT8, settings.Precision == INT8) &&
-			config.SetFlag(nvinfer.ObeyPrecisionConstraints, settings.StrictTypes)
+		if settings.Precision == INT8 { // Its flag alone, with no range for each tensor, would leave the layers in FP16.
+			return fmt.Errorf("%s takes no int8 scales from a graph for DLA; choose fp16, or build with TensorRT 11", family)
+		}
+		ok = ok && config.SetFlag(nvinfer.FP16, true) && config.SetFlag(nvinfer.ObeyPrecisionConstraints, settings.StrictTypes)
 	}
 	if !ok {
 		return fmt.Errorf("%s %s does not honour the settings for DLA; build for the GPU", family, s.capabilities.Version)

@@ -30,7 +30,8 @@ type Description struct {
 	Note   string  `json:"note,omitempty"`
 }
 
-// Describe recognises a file by its content, and reads only its head. The error is [ErrNotEngine] for any other file.
+// Describe recognises a file by its content. It reads past the head only to check a record. The error is
+// [ErrNotEngine] for any other file.
 func Describe(path string) (*Description, error) {
 	file, err := os.Open(path)
 	if err != nil {
@@ -41,7 +42,7 @@ func Describe(path string) (*Description, error) {
 	if err != nil {
 		return nil, err
 	}
-	d, err := describe(io.NewSectionReader(file, 0, info.Size()))
+	d, engine, err := describe(io.NewSectionReader(file, 0, info.Size()))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
@@ -49,7 +50,7 @@ func Describe(path string) (*Description, error) {
 	case errors.Is(err, fs.ErrNotExist):
 	case err != nil:
 		d.Note = err.Error()
-	case record.Size != d.Size:
+	case !record.fits(engine):
 		d.Note = RecordPath(path) + " is the record of another engine"
 	default:
 		d.Record, d.Family, d.Release, d.Bindings = record, record.Family, record.Release, record.Bindings
@@ -57,15 +58,15 @@ func Describe(path string) (*Description, error) {
 	return d, nil
 }
 
-// describe unwraps a file, layer by layer.
-func describe(file *io.SectionReader) (_ *Description, err error) {
+// describe unwraps a file, layer by layer, down to its engine.
+func describe(file *io.SectionReader) (_ *Description, engine *io.SectionReader, err error) {
 	d := &Description{Format: Plan}
 	wrapped := headOf(file)
 	switch {
 	case string(wrapped[4:8]) == pte.Identifier:
 		d.Format = Program
 		if file, err = pte.Read(file, backendName); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 	case string(wrapped[:4]) == blob.Magic:
 		d.Format = Blob
@@ -73,7 +74,7 @@ func describe(file *io.SectionReader) (_ *Description, err error) {
 	if d.Format != Plan {
 		var metadata blob.Metadata
 		if metadata, file, err = blob.Read(file); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		for _, b := range metadata.Bindings {
 			d.Bindings = append(d.Bindings, Binding{Name: b.Name, Type: b.Type, Shape: b.Shape, Input: b.Input})
@@ -86,16 +87,16 @@ func describe(file *io.SectionReader) (_ *Description, err error) {
 	switch magic := string(head[:4]); {
 	case magic == "vtrt":
 		if d.Size < int64(len(head)) || binary.LittleEndian.Uint64(head[16:]) > uint64(d.Size) {
-			return nil, errors.New("the engine is cut short")
+			return nil, nil, errors.New("the engine is cut short")
 		}
 		d.Family, d.Release = RTX, fmt.Sprintf("%d.%d.%d.%d", head[24], head[25], head[26], head[27])
 	case magic == "ftrt", magic == "ptrt":
 	case d.Format == Plan:
-		return nil, ErrNotEngine
+		return nil, nil, ErrNotEngine
 	default:
-		return nil, errors.New("the blob holds no TensorRT engine")
+		return nil, nil, errors.New("the blob holds no TensorRT engine")
 	}
-	return d, nil
+	return d, file, nil
 }
 
 // headOf returns a file's first bytes, with zeros for those that cannot be read.

@@ -68,7 +68,7 @@ func FuzzDescribe(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, content []byte) {
 		size := int64(len(content))
-		if d, err := describe(io.NewSectionReader(bytes.NewReader(content), 0, size)); err == nil && (d.Size <= 0 || d.Size > size) {
+		if d, _, err := describe(io.NewSectionReader(bytes.NewReader(content), 0, size)); err == nil && (d.Size <= 0 || d.Size > size) {
 			t.Errorf("an engine of %d bytes in a file of %d", d.Size, size)
 		}
 	})

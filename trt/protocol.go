@@ -34,6 +34,7 @@ type reply struct {
 // built describes the engine that the worker holds.
 type built struct {
 	Size     int64
+	CRC32    uint32
 	Bindings []Binding
 	Targets  []int
 	Warnings []string

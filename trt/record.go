@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"os"
 	"sync"
@@ -31,8 +32,9 @@ type Record struct {
 	GPU *GPU `json:"gpu,omitempty"`
 	// Bindings are the inputs and then the outputs.
 	Bindings []Binding `json:"bindings"`
-	// Size is the engine's alone, in bytes.
-	Size int64 `json:"engine_size"`
+	// Size and CRC32 are those of the engine alone. They tell this record from that of another engine.
+	Size  int64  `json:"engine_size"`
+	CRC32 uint32 `json:"engine_crc32"`
 	// Warnings name the settings that were not honoured. A caller may add its own before it exports.
 	Warnings []string `json:"warnings,omitempty"`
 }
@@ -47,8 +49,19 @@ func newRecord(settings Settings, c Capabilities, b built) Record {
 	}
 	return Record{
 		Version: recordVersion, Built: time.Now().UTC().Truncate(time.Second), Settings: settings,
-		Family: c.Family, Release: c.Version, GPU: c.GPU, Bindings: b.Bindings, Size: b.Size, Warnings: b.Warnings,
+		Family: c.Family, Release: c.Version, GPU: c.GPU, Bindings: b.Bindings,
+		Size: b.Size, CRC32: b.CRC32, Warnings: b.Warnings,
 	}
+}
+
+// fits tells whether the record is that of an engine.
+func (r *Record) fits(engine *io.SectionReader) bool {
+	if r.Size != engine.Size() {
+		return false
+	}
+	sum := crc32.NewIEEE()
+	_, err := io.Copy(sum, engine)
+	return err == nil && sum.Sum32() == r.CRC32
 }
 
 func readRecord(path string) (*Record, error) {

@@ -91,8 +91,8 @@ func TestDLA(t *testing.T) {
 		}
 	}
 	wantCalls(t, TensorRT10, dla(1, FP16, false), "createNetworkV2(0)", "setDefaultDeviceType(1)", "setDLACore(1)",
-		"setFlag(3)", "setFlag(0)", "clearFlag(1)", "clearFlag(9)", "2 of TensorRT's 3 layers can run on DLA")
-	wantCalls(t, TensorRT10, dla(0, INT8, true), "setDLACore(0)", "clearFlag(3)", "setFlag(1)", "setFlag(9)")
+		"setFlag(3)", "setFlag(0)", "clearFlag(9)", "2 of TensorRT's 3 layers can run on DLA")
+	wantCalls(t, TensorRT10, dla(0, FP16, true), "setDLACore(0)", "clearFlag(3)", "setFlag(0)", "setFlag(9)")
 	got := wantCalls(t, TensorRT11, dla(1, INT8, false), "createNetworkV2(1)", "setDefaultDeviceType(1)", "setDLACore(1)", "setFlag(3)")
 	if strings.Count(got, "setFlag") != 1 {
 		t.Errorf("TensorRT 11 has no flags for precision:\n%s", got)
@@ -100,6 +100,8 @@ func TestDLA(t *testing.T) {
 
 	_, err := record(t, TensorRT10, dla(2, FP16, false))
 	wantError(t, err, "no DLA core 2", "has 2")
+	_, err = record(t, TensorRT10, dla(0, INT8, false))
+	wantError(t, err, "no int8 scales", "choose fp16")
 	t.Setenv("RECORDER_IGNORES", "setDLACore")
 	_, err = record(t, TensorRT11, dla(1, FP16, false))
 	wantError(t, err, "does not honour the settings for DLA")

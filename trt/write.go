@@ -19,7 +19,7 @@ const writeChunk = 16 << 20
 // write runs in the worker, and puts the engine on disk straight from TensorRT's memory.
 func (s *server) write(ctx context.Context, o writeOrder) error {
 	// Workers take turns at a folder, so that an engine and its record are always a pair. Where a folder cannot be
-	// locked, each file is still whole, and Describe tells a stray record by its size.
+	// locked, each file is still whole, and Describe tells a stray record by its checksum.
 	turn := flock.New(filepath.Dir(o.Path), flock.SetFlag(os.O_RDONLY))
 	defer func() { _ = turn.Close() }()
 	for patience := time.Now().Add(time.Minute); !s.cancelled(ctx) && time.Now().Before(patience); time.Sleep(10 * time.Millisecond) {

@@ -104,12 +104,11 @@ var stronglyTyped = [3]uintptr{1 << 1, 1 << 0, 1 << 0}
 // Flag is a BuilderFlag.
 type Flag int
 
-// The builder flags. The last three exist in TensorRT 10 alone.
+// The builder flags. The last two exist in TensorRT 10 alone.
 const (
 	GPUFallback              Flag = 3
 	TF32                     Flag = 6
 	FP16                     Flag = 0
-	INT8                     Flag = 1
 	ObeyPrecisionConstraints Flag = 9
 )
 
