@@ -79,13 +79,13 @@ func (c *Conversion) findWeight(name string) *Weight {
 		fault.Raise("this short name fits %s; give the full name", strings.Join(matches, ", "))
 	}
 	if found == nil {
-		fault.Raise("the model has no buffer of this name; its buffers are: %s", some(buffers))
+		fault.Raise("the model has no buffer of this name; its buffers are: %s", firstFew(buffers))
 	}
 	return found
 }
 
-// some lists the first few of many names.
-func some(names []string) string {
+// firstFew lists names, and only counts those past the twelfth.
+func firstFew(names []string) string {
 	const most = 12
 	if len(names) > most {
 		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)

@@ -4,10 +4,8 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 
 	"torchkiln/internal/fault"
-	"torchkiln/pipeline/internal/aten"
 	"torchkiln/pipeline/internal/tensorfile"
 	"torchkiln/pipeline/internal/trace"
 	"torchkiln/pipeline/network"
@@ -65,7 +63,7 @@ func (c *Conversion) settleStated(inputs []*input, options Options) {
 			inputs[i].sample = data
 		}
 	}
-	describe(inputs, options.Inputs)
+	assignOptions(inputs, options.Inputs)
 	requireShapes(inputs, "the file does not give this input's shape")
 	c.Problems = append(c.Problems, settle(inputs, options.Dims)...)
 }
@@ -117,56 +115,6 @@ func (c *Conversion) convertExport(ctx context.Context, options Options) {
 		}
 		return c.model.exported.Run(t, tensors)
 	})
-}
-
-func (c *Conversion) convertScript(ctx context.Context, options Options) {
-	m, given := c.model, map[string]any{}
-	if options.Sample != "" {
-		for _, argument := range m.sampleArguments(fault.Must(tensorfile.Load(options.Sample))) {
-			given[argument.Name] = argument.Value
-		}
-	}
-	var inputs []*input
-	optional := map[*input]bool{}
-	for _, argument := range m.Arguments {
-		switch saved, isGiven := given[argument.Name]; {
-		case isGiven:
-			for _, l := range leavesOf(saved, argument.Name) {
-				inputs = append(inputs, &input{name: l.name, sample: l.data})
-			}
-		case slices.Contains([]string{"Tensor", "Optional[Tensor]", ""}, argument.Declared):
-			inputs = append(inputs, &input{name: argument.Name})
-			optional[inputs[len(inputs)-1]] = argument.Optional
-		case !argument.Optional && !strings.HasPrefix(argument.Declared, "Optional["):
-			fault.Raise("the argument %s is a %s, which only --sample can give: torch.save the tuple of all arguments", argument.Name, argument.Declared)
-		}
-	}
-	describe(inputs, options.Inputs)
-	inputs = slices.DeleteFunc(inputs, func(in *input) bool { return optional[in] && in.option == nil })
-	requireShapes(inputs, "a TorchScript file records no shapes, so this input needs one")
-	c.Problems = append(c.Problems, settle(inputs, options.Dims)...)
-	c.trace(ctx, func(t *trace.Tracer) any { return m.script.Run(t, m.scriptArguments(t, given, inputs)) })
-}
-
-// scriptArguments declares the inputs, and puts them in their places among the arguments.
-func (m *Model) scriptArguments(t *trace.Tracer, given map[string]any, inputs []*input) []aten.Keyword {
-	next := func(leaf) any {
-		in := inputs[0]
-		inputs = inputs[1:]
-		return t.Input(in.name, in.final)
-	}
-	var arguments []aten.Keyword
-	for _, argument := range m.Arguments {
-		switch saved, isGiven := given[argument.Name]; {
-		case isGiven:
-			arguments = append(arguments, aten.Keyword{Name: argument.Name, Value: (&sampleWalk{visit: next}).walk(saved, argument.Name, 0)})
-		case len(inputs) > 0 && inputs[0].name == argument.Name:
-			arguments = append(arguments, aten.Keyword{Name: argument.Name, Value: next(leaf{})})
-		case !argument.Optional:
-			arguments = append(arguments, aten.Keyword{Name: argument.Name})
-		}
-	}
-	return arguments
 }
 
 func (c *Conversion) trace(ctx context.Context, model func(*trace.Tracer) any) {

@@ -3,7 +3,6 @@ package pipeline
 
 import (
 	"fmt"
-	"os"
 	"sync"
 
 	"torchkiln/internal/fault"
@@ -45,11 +44,6 @@ type Model struct {
 
 	mutex sync.Mutex
 	files map[string]mappedFile // the model's own, and its external data
-}
-
-type mappedFile struct {
-	storage *tensor.Storage
-	info    os.FileInfo
 }
 
 // Argument is one argument of the model.
@@ -145,30 +139,10 @@ func (m *Model) readONNX(bind func([]*network.Value)) *onnx.Model {
 	return fault.Must(onnx.Read(onnx.Source{File: fault.Must(m.mapFile(m.Path)), Map: m.mapFile, Bind: bind}))
 }
 
-// mapFile maps each file once, and remembers what it was like.
-func (m *Model) mapFile(path string) (*tensor.Storage, error) {
-	m.mutex.Lock()
-	defer m.mutex.Unlock()
-	if _, seen := m.files[path]; !seen {
-		info, _ := os.Stat(path) // Map reports a file that is not there
-		storage, err := archive.Map(path)
-		if err != nil {
-			return nil, err
-		}
-		m.files[path] = mappedFile{storage, info}
+func (m *Model) argumentNames() []string {
+	names := make([]string, len(m.Arguments))
+	for i, argument := range m.Arguments {
+		names[i] = argument.Name
 	}
-	return m.files[path].storage, nil
-}
-
-// Unchanged returns an error if the model's file has been changed or replaced since it was opened.
-func (m *Model) Unchanged() error {
-	m.mutex.Lock()
-	defer m.mutex.Unlock()
-	for path, file := range m.files {
-		now, err := os.Stat(file.storage.Path)
-		if err != nil || !os.SameFile(now, file.info) || now.Size() != file.info.Size() || !now.ModTime().Equal(file.info.ModTime()) {
-			return fmt.Errorf("%s has been changed, replaced or removed since it was opened; open it again", path)
-		}
-	}
-	return nil
+	return names
 }

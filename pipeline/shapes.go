@@ -21,8 +21,8 @@ type input struct {
 	final  program.Type
 }
 
-// describe gives each --input to the input that it names, or else to the next in order.
-func describe(inputs []*input, texts []string) {
+// assignOptions gives each --input to the input that it names, or else to the next in order.
+func assignOptions(inputs []*input, texts []string) {
 	var names []string
 	for _, in := range inputs {
 		names = append(names, in.name)
@@ -34,7 +34,7 @@ func describe(inputs []*input, texts []string) {
 		case option.name == "":
 			unnamed = append(unnamed, &option.shapeOption)
 		case at < 0:
-			fault.Raise("the model has no input %s; it takes %s", option.name, some(names))
+			fault.Raise("the model has no input %s; it takes %s", option.name, firstFew(names))
 		case inputs[at].option != nil:
 			fault.Raise("%s is described twice", option.name)
 		default:
@@ -47,7 +47,7 @@ func describe(inputs []*input, texts []string) {
 		}
 	}
 	if len(unnamed) > 0 {
-		fault.Raise("%d inputs are described, but the model takes only %s", len(texts), some(names))
+		fault.Raise("%d inputs are described, but the model takes only %s", len(texts), firstFew(names))
 	}
 }
 
@@ -83,7 +83,7 @@ func settle(inputs []*input, dims []string) program.Problems {
 		}
 	}
 	for name := range d.ranges {
-		fault.Raise("no input has a dimension named %s; the dynamic ones are: %s", name, some(slices.Sorted(maps.Keys(d.named))))
+		fault.Raise("no input has a dimension named %s; the dynamic ones are: %s", name, firstFew(slices.Sorted(maps.Keys(d.named))))
 	}
 	var warnings program.Problems
 	for _, open := range d.open {

@@ -99,14 +99,3 @@ func (s *server) bindOutputs(network *nvinfer.Network, inputs []Binding, request
 	})
 	return outputs
 }
-
-func (r Range) bounds() [3][]int64 { return [3][]int64{r.Min, r.Opt, r.Max} }
-
-func (b Binding) dynamic() bool { return slices.Contains(b.Shape, -1) }
-
-func (b Binding) largest() []int64 {
-	if b.Range.Max != nil {
-		return b.Range.Max
-	}
-	return b.Shape
-}

@@ -3,10 +3,10 @@ package trt
 import (
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"runtime"
 
+	"torchkiln/internal/datadir"
 	"torchkiln/trt/internal/wheel"
 )
 
@@ -60,19 +60,8 @@ func (c component) wheel() (wheel.Wheel, int64, error) {
 	return wheel.Wheel{Package: p.pkg, Version: c.version, Platform: p.platform, SHA256: p.sha256, Keep: c.keep}, p.size, nil
 }
 
-// dataDir is where Setup installs.
-func dataDir() (string, error) {
-	for _, variable := range []string{"XDG_DATA_HOME", "LOCALAPPDATA"} {
-		if dir := os.Getenv(variable); filepath.IsAbs(dir) {
-			return filepath.Join(dir, "torchkiln"), nil
-		}
-	}
-	home, err := os.UserHomeDir()
-	return filepath.Join(home, ".local", "share", "torchkiln"), err
-}
-
 func (c component) dir() (string, error) {
-	root, err := dataDir()
+	root, err := datadir.Path()
 	return filepath.Join(root, c.folder+"-"+c.version), err
 }
 

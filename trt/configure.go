@@ -36,7 +36,7 @@ func (s *server) configure(config *nvinfer.Config, settings Settings) (targets [
 	}
 	targets = slices.Compact(slices.Sorted(slices.Values(settings.TargetGPUs)))
 	if gpu := s.capabilities.GPU; len(targets) == 0 && gpu != nil {
-		if slices.Contains(RTXTargets(), gpu.Capability) {
+		if slices.Contains(rtxTargets, gpu.Capability) {
 			targets = []int{gpu.Capability}
 		} else {
 			s.warn("%s does not serve this machine's %s; the engine is for NVIDIA's default set of RTX GPUs", family, gpu.Name)

@@ -69,7 +69,7 @@ func Find(path string) (Installation, error) {
 	var found []Installation
 	missing := ErrNotInstalled
 	if path != "" {
-		found, missing = at(path), fmt.Errorf("%s: %w", path, ErrNotInstalled)
+		found, missing = installationsAt(path), fmt.Errorf("%s: %w", path, ErrNotInstalled)
 	} else {
 		found = Installations()
 	}
@@ -86,7 +86,7 @@ func Find(path string) (Installation, error) {
 func Installations() []Installation {
 	var all []Installation
 	if path := os.Getenv(pathVariable); path != "" {
-		all = at(path)
+		all = installationsAt(path)
 	}
 	for _, place := range places() {
 		all = append(all, inFolder(place.dir, place.origin)...)

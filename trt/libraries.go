@@ -8,8 +8,8 @@ import (
 	"strings"
 )
 
-// at lists the installations that a path from the user means.
-func at(path string) (found []Installation) {
+// installationsAt lists the installations that a path from the user means.
+func installationsAt(path string) (found []Installation) {
 	path, _ = filepath.Abs(path)
 	info, err := os.Stat(path)
 	if err != nil {

@@ -80,8 +80,8 @@ func readRecord(path string) (*Record, error) {
 	return &record, nil
 }
 
-// identify starts to hash a file, and returns a function that waits for the SHA-256.
-func identify(ctx context.Context, path string) func() (string, error) {
+// startHashing starts to hash a file, and returns a function that waits for the SHA-256.
+func startHashing(ctx context.Context, path string) func() (string, error) {
 	result := sync.OnceValues(func() (string, error) {
 		file, err := os.Open(path)
 		if err != nil {

@@ -2,7 +2,7 @@ package trt
 
 import (
 	"fmt"
-	"strings"
+	"slices"
 )
 
 // Request is what to build.
@@ -47,29 +47,13 @@ func (b Binding) String() string {
 	return fmt.Sprintf("%s %s: %s%v", kind, b.Name, b.Type, b.Shape)
 }
 
-// BuildError is TensorRT's refusal of a graph.
-type BuildError struct {
-	// Stage is "parser" or "builder".
-	Stage  string
-	Faults []Fault
-}
+func (r Range) bounds() [3][]int64 { return [3][]int64{r.Min, r.Opt, r.Max} }
 
-// Fault is one error message of TensorRT's.
-type Fault struct {
-	Text string
-	// Nodes are the names of the ONNX nodes that the message speaks of, if any.
-	Nodes []string
-}
+func (b Binding) dynamic() bool { return slices.Contains(b.Shape, -1) }
 
-func (e *BuildError) Error() string {
-	var text strings.Builder
-	fmt.Fprintf(&text, "TensorRT's %s refused the graph", e.Stage)
-	for _, fault := range e.Faults {
-		text.WriteString("\n  ")
-		if len(fault.Nodes) > 0 {
-			fmt.Fprintf(&text, "at %s: ", strings.Join(fault.Nodes, ", "))
-		}
-		text.WriteString(fault.Text)
+func (b Binding) largest() []int64 {
+	if b.Range.Max != nil {
+		return b.Range.Max
 	}
-	return text.String()
+	return b.Shape
 }

@@ -52,8 +52,8 @@ func DefaultSettings() Settings {
 	return Settings{Workspace: 1 << 30, Precision: FP32, MaxBatch: 1, DLACore: NoDLA, GPUFallback: true, OptimizationLevel: 3}
 }
 
-// RTXTargets lists the values that TargetGPUs may hold.
-func RTXTargets() []int { return []int{75, 80, 86, 89, 120, 121} }
+// rtxTargets are the values that TargetGPUs may hold.
+var rtxTargets = []int{75, 80, 86, 89, 120, 121}
 
 // Validate names every setting that no TensorRT would take.
 func (s Settings) Validate() error {
@@ -74,7 +74,7 @@ func (s Settings) Validate() error {
 	require(s.OptimizationLevel >= 0 && s.OptimizationLevel <= 5,
 		"the optimisation level is %d; it must be 0 to 5", s.OptimizationLevel)
 	for _, target := range s.TargetGPUs {
-		require(slices.Contains(RTXTargets(), target), "the target GPU %d is none of %v", target, RTXTargets())
+		require(slices.Contains(rtxTargets, target), "the target GPU %d is none of %v", target, rtxTargets)
 	}
 	return errors.Join(errs...)
 }

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"torchkiln/internal/datadir"
 )
 
 // Installed is a library that [Setup] has put in place.
@@ -41,7 +43,7 @@ func setup(ctx context.Context, components []component, wheels []string, report 
 	if err != nil {
 		return nil, err
 	}
-	root, err := dataDir()
+	root, err := datadir.Path()
 	if err == nil {
 		err = os.MkdirAll(root, 0o777)
 	}

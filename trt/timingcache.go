@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 
+	"torchkiln/internal/atomicfile"
 	"torchkiln/trt/internal/nvinfer"
 )
 
@@ -34,7 +35,7 @@ func (s *server) useTimingCache(config *nvinfer.Config, path string) (save func(
 	return func() {
 		err := errors.New("TensorRT did not hand it over")
 		if cache := config.TimingCache(); cache != nil {
-			err = s.link.Tidily(func(context.Context) error { return writeFile(path, cache.Bytes) })
+			err = s.link.Tidily(func(context.Context) error { return atomicfile.WriteBytes(path, cache.Bytes) })
 		}
 		if err != nil {
 			s.warn("the timing cache is not saved: %v", err)

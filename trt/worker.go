@@ -72,7 +72,7 @@ func (w *Worker) Build(ctx context.Context, request Request, observer Observer) 
 	}
 	hashing, stopHashing := context.WithCancel(ctx)
 	defer stopHashing()
-	model := identify(hashing, request.Model)
+	model := startHashing(hashing, request.Model)
 
 	capabilities, err := w.Capabilities(ctx)
 	if err != nil {

@@ -38,18 +38,11 @@ func (s *server) write(ctx context.Context, o writeOrder) error {
 				return err
 			}
 		}
-		return writeFile(RecordPath(o.Path), o.Record)
+		return atomicfile.WriteBytes(RecordPath(o.Path), o.Record)
 	})
 }
 
 // cancelled tells whether to give a write up. The parent waits for the reply, so an order meanwhile is to cancel.
 func (s *server) cancelled(ctx context.Context) bool {
 	return ctx.Err() != nil || len(s.link.Received) > 0
-}
-
-func writeFile(path string, content []byte) error {
-	return atomicfile.Write(path, func(file io.Writer) error {
-		_, err := file.Write(content)
-		return err
-	})
 }

@@ -14,8 +14,8 @@ import (
 	"github.com/goccy/go-graphviz"
 )
 
-// engine guards Graphviz, which is one WebAssembly instance for the whole process, and remembers its answers.
-var engine struct {
+// sharedDot guards Graphviz, which is one WebAssembly instance for the whole process, and remembers its answers.
+var sharedDot struct {
 	sync.Mutex
 	dot   *graphviz.Graphviz
 	known map[string][]float64
@@ -25,9 +25,9 @@ const mostKnown = 4096
 
 // centres lays out a DOT graph whose nodes are numbered from 0 in order, and returns their x in points.
 func centres(ctx context.Context, graph string) ([]float64, error) {
-	engine.Lock()
-	defer engine.Unlock()
-	if xs, ok := engine.known[graph]; ok {
+	sharedDot.Lock()
+	defer sharedDot.Unlock()
+	if xs, ok := sharedDot.known[graph]; ok {
 		return xs, nil
 	}
 	if err := ctx.Err(); err != nil {
@@ -47,16 +47,16 @@ func centres(ctx context.Context, graph string) ([]float64, error) {
 			xs = append(xs, 72*inches)
 		}
 	}
-	if engine.known == nil || len(engine.known) == mostKnown {
-		engine.known = map[string][]float64{}
+	if sharedDot.known == nil || len(sharedDot.known) == mostKnown {
+		sharedDot.known = map[string][]float64{}
 	}
-	engine.known[graph] = xs
+	sharedDot.known[graph] = xs
 	return xs, nil
 }
 
 func runDot(ctx context.Context, source string) (plain string, err error) {
-	if engine.dot == nil {
-		if engine.dot, err = graphviz.New(ctx); err != nil {
+	if sharedDot.dot == nil {
+		if sharedDot.dot, err = graphviz.New(ctx); err != nil {
 			return "", err
 		}
 	}
@@ -65,7 +65,7 @@ func runDot(ctx context.Context, source string) (plain string, err error) {
 		return "", err
 	}
 	var out bytes.Buffer
-	err = engine.dot.Render(ctx, graph, "plain", &out)
+	err = sharedDot.dot.Render(ctx, graph, "plain", &out)
 	return out.String(), errors.Join(err, graph.Close())
 }
 

@@ -122,10 +122,10 @@ func TestCrowdedEdgesBecomeStubsThatLeadToTheirSource(t *testing.T) {
 
 func TestRepeatedBlocksAreLaidOutOnce(t *testing.T) {
 	calls := func(layers int) int {
-		clear(engine.known)
+		clear(sharedDot.known)
 		d := FromProgram(sketch.Transformer(layers))
 		layOut(t, d, d.Unfolded())
-		return len(engine.known)
+		return len(sharedDot.known)
 	}
 	if few, many := calls(30), calls(400); many > few+4 {
 		t.Errorf("400 layers take %d calls of Graphviz, and 30 take %d", many, few)

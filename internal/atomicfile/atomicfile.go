@@ -31,6 +31,14 @@ func Write(path string, fill func(io.Writer) error) error {
 	return explain(path, err)
 }
 
+// WriteBytes is Write for content that is at hand.
+func WriteBytes(path string, content []byte) error {
+	return Write(path, func(file io.Writer) error {
+		_, err := file.Write(content)
+		return err
+	})
+}
+
 // named reports a failed write under the file's final name.
 type named struct {
 	file io.Writer

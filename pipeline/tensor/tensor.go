@@ -9,8 +9,8 @@ import (
 	"slices"
 )
 
-// MaxElements bounds the size that a file may declare for one tensor.
-const MaxElements = 1 << 36
+// maxElements bounds the size that a file may declare for one tensor.
+const maxElements = 1 << 36
 
 // Storage is the bytes under one or more tensors.
 type Storage struct {
@@ -57,12 +57,12 @@ func View(storage *Storage, dtype DType, shape, strides []int64, offset int64) (
 	return &Tensor{dtype, shape, strides, offset, storage}, nil
 }
 
-// CheckShape refuses negative sizes, and more than MaxElements.
+// CheckShape refuses negative sizes, and more elements than any real tensor has.
 func CheckShape(shape []int64) error {
 	count := 1.0
 	for _, size := range shape {
-		if count *= math.Max(float64(size), 1); size < 0 || count > MaxElements {
-			return fmt.Errorf("shape %v is negative or has more than %d elements", shape, int64(MaxElements))
+		if count *= math.Max(float64(size), 1); size < 0 || count > maxElements {
+			return fmt.Errorf("shape %v is negative or has more than %d elements", shape, int64(maxElements))
 		}
 	}
 	return nil

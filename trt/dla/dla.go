@@ -12,8 +12,8 @@ import (
 	"torchkiln/trt"
 )
 
-// MaxSegments is the most segments that one DLA core takes.
-const MaxSegments = 16
+// maxSegments is the most segments that one DLA core takes.
+const maxSegments = 16
 
 const (
 	maxBatch = 4096
@@ -48,8 +48,8 @@ func (p Prediction) String() string {
 		}
 	}
 	text := fmt.Sprintf("%d of %d nodes would run on DLA; segments: %d", onDLA, len(p.Placements), p.Segments)
-	if p.Segments > MaxSegments {
-		text += fmt.Sprintf(", where a core takes %d", MaxSegments)
+	if p.Segments > maxSegments {
+		text += fmt.Sprintf(", where a core takes %d", maxSegments)
 	}
 	return text
 }

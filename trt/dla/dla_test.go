@@ -123,7 +123,7 @@ func TestSegments(t *testing.T) {
 		}
 	}
 
-	for range MaxSegments {
+	for range maxSegments {
 		var branch builder
 		branch.Outputs = values{branch.add("Relu", nil, joined)}
 		joined = b.add("Relu", nil, b.add("If", attrs{"then_branch": &branch.Graph}, value()))
