@@ -6,14 +6,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"path/filepath"
-	"time"
 )
 
 // Engine is a built engine. It lives in its worker's memory, so export it before closing that.
 type Engine struct {
 	Record
-	// Duration is the time that parsing and building took.
-	Duration time.Duration
 
 	worker *Worker
 }

@@ -80,7 +80,6 @@ func (w *Worker) Build(ctx context.Context, request Request, observer Observer) 
 	}
 	w.turn.Lock()
 	defer w.turn.Unlock()
-	started := time.Now()
 	w.process.Send(order{Build: &request})
 	r, err := w.await(ctx, observer)
 	if r.Refusal != nil && r.Refusal.Stage == "builder" {
@@ -89,7 +88,7 @@ func (w *Worker) Build(ctx context.Context, request Request, observer Observer) 
 	if err := cmp.Or(ctx.Err(), err, r.err()); err != nil {
 		return nil, err
 	}
-	engine := &Engine{worker: w, Duration: time.Since(started), Record: newRecord(request.Settings, capabilities, r.Built)}
+	engine := &Engine{worker: w, Record: newRecord(request.Settings, capabilities, r.Built)}
 	if request.Model != "" {
 		engine.Model = filepath.Base(request.Model)
 		engine.ModelSHA256, err = model()

@@ -123,10 +123,10 @@ func crossBorders(v *value) {
 		}
 	}
 	for _, user := range v.users {
-		for group := v.from.Parent; !group.Contains(user); group = group.Parent {
+		for group := v.from.Parent; !group.contains(user); group = group.Parent {
 			add(&group.makes)
 		}
-		for group := user.Parent; !group.Contains(v.from); group = group.Parent {
+		for group := user.Parent; !group.contains(v.from); group = group.Parent {
 			add(&group.uses)
 		}
 	}

@@ -75,8 +75,8 @@ type Diagram struct {
 	Root *Node
 }
 
-// Contains reports whether other is the node or lies below it.
-func (n *Node) Contains(other *Node) bool { return n.first <= other.first && other.first <= n.last }
+// contains reports whether other is the node or lies below it.
+func (n *Node) contains(other *Node) bool { return n.first <= other.first && other.first <= n.last }
 
 // Foldable reports whether the node has children to show and hide.
 func (n *Node) Foldable() bool { return len(n.Children) > 0 && n.Parent != nil }

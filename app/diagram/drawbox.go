@@ -69,7 +69,7 @@ func (d drawing) box(b *Box) {
 	if (n.alike > 1 || n.run) && d.Zoom >= titleZoom {
 		d.Rect(Rect{b.Min.Add(Point{4, -3}), b.Max.Add(Point{4, -3})}, radius, d.card, mix(d.Background, hue, 0.6), d.hairline(1))
 	}
-	if d.Selected != nil && (n.Contains(d.Selected) || n.Program != nil && n.Program == d.Selected.Program && !d.Selected.Foldable()) {
+	if d.Selected != nil && (n.contains(d.Selected) || n.Program != nil && n.Program == d.Selected.Program && !d.Selected.Foldable()) {
 		width := d.hairline(1)
 		if n == d.Selected {
 			width *= 2.5
@@ -88,7 +88,7 @@ func (d drawing) box(b *Box) {
 	}
 	if alarm != none {
 		stroke, width = alarm, 2*width
-	} else if d.Hovered != nil && n.Contains(d.Hovered) {
+	} else if d.Hovered != nil && n.contains(d.Hovered) {
 		stroke = d.text
 	}
 	d.Rect(b.Rect, radius, fill, stroke, width)

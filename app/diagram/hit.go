@@ -8,7 +8,7 @@ func (p *Picture) BoxOf(n *Node) (found Box, ok bool) {
 		return Box{}, false
 	}
 	for _, box := range p.Boxes {
-		if box.Node.Contains(n) {
+		if box.Node.contains(n) {
 			found, ok = box, true
 		}
 	}
@@ -83,7 +83,7 @@ func (p *Picture) Next(n *Node, direction Point) *Node {
 
 func feeds(source, user *Node) bool {
 	for _, v := range user.uses {
-		if source.Contains(v.from) {
+		if source.contains(v.from) {
 			return true
 		}
 	}

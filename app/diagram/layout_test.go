@@ -33,7 +33,7 @@ func checkPicture(t *testing.T, p *Picture) {
 	}
 	for i, box := range p.Boxes {
 		for _, earlier := range p.Boxes[:i] {
-			around, within := earlier.Node.Contains(box.Node), earlier.Has(box.Min) && earlier.Has(box.Max)
+			around, within := earlier.Node.contains(box.Node), earlier.Has(box.Min) && earlier.Has(box.Max)
 			if around && !within || !around && earlier.Overlaps(box.Rect) {
 				t.Fatalf("%s at %v collides with %s at %v", box.Node, box.Rect, earlier.Node, earlier.Rect)
 			}

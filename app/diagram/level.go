@@ -217,7 +217,7 @@ type source struct {
 // sourceOf names the outermost module that a value leaves on its way to a user, or else the node that makes it.
 func sourceOf(v *value, user *Node) source {
 	name := v.from.Name
-	for above := v.from.Parent; !above.Contains(user); above = above.Parent {
+	for above := v.from.Parent; !above.contains(user); above = above.Parent {
 		if above.Kind == Module && !above.run {
 			name = above.Title
 		}
