@@ -118,12 +118,16 @@ func (c *Conversion) convertExport(ctx context.Context, options Options) {
 }
 
 func (c *Conversion) trace(ctx context.Context, model func(*trace.Tracer) any) {
+	outcome := trace.Run(ctx, c.supplied(), model)
+	c.Program, c.Network, c.Problems = outcome.Program, outcome.Network, append(c.Problems, outcome.Problems...)
+}
+
+func (c *Conversion) supplied() map[*trace.Weight]*tensor.Tensor {
 	supplied := map[*trace.Weight]*tensor.Tensor{}
 	for i, weight := range c.Weights {
 		if weight.Supplied {
 			supplied[c.model.traced[i]] = weight.Data
 		}
 	}
-	outcome := trace.Run(ctx, supplied, model)
-	c.Program, c.Network, c.Problems = outcome.Program, outcome.Network, append(c.Problems, outcome.Problems...)
+	return supplied
 }

@@ -9,7 +9,9 @@ import (
 	"torchkiln/pipeline/internal/aten"
 	"torchkiln/pipeline/internal/pickle"
 	"torchkiln/pipeline/internal/tensorfile"
+	"torchkiln/pipeline/internal/torchscript"
 	"torchkiln/pipeline/internal/trace"
+	"torchkiln/pipeline/program"
 )
 
 func (c *Conversion) convertScript(ctx context.Context, options Options) {
@@ -38,7 +40,31 @@ func (c *Conversion) convertScript(ctx context.Context, options Options) {
 	inputs = slices.DeleteFunc(inputs, func(in *input) bool { return optional[in] && in.option == nil })
 	requireShapes(inputs, "a TorchScript file records no shapes, so this input needs one")
 	c.Problems = append(c.Problems, settle(inputs, options.Dims)...)
-	c.trace(ctx, func(t *trace.Tracer) any { return m.script.Run(t, m.scriptArguments(t, given, inputs)) })
+	c.traceScript(ctx, func(t *trace.Tracer) []aten.Keyword { return m.scriptArguments(t, given, inputs) })
+}
+
+// traceScript traces the first call of forward. Where that changes attributes that an engine cannot keep, such as
+// a counter, a further trace without their values shows whether later calls are like it.
+func (c *Conversion) traceScript(ctx context.Context, arguments func(*trace.Tracer) []aten.Keyword) {
+	var unknown, changed []torchscript.Attribute
+	call := func(t *trace.Tracer) (result any) {
+		result, changed = c.model.script.Run(t, arguments(t), unknown)
+		return result
+	}
+	c.trace(ctx, call)
+	for len(changed) > 0 && c.Problems.Err() == nil {
+		unknown, changed = append(unknown, changed...), nil
+		if trace.Run(ctx, c.supplied(), call).Network != nil {
+			continue
+		}
+		for _, attribute := range unknown {
+			c.Problems = append(c.Problems, program.Problem{
+				Topic: program.AboutModel, Subject: attribute.Name,
+				Cause:  "forward changes this attribute, and its next call may give another result, but an engine keeps only tensors as state",
+				Advice: "Keep state in a tensor of fixed shape, with register_buffer, and save the model again.",
+			})
+		}
+	}
 }
 
 // scriptArguments declares the inputs, and puts them in their places among the arguments.

@@ -193,7 +193,22 @@ func (e Expr) Substitute(valueOf func(*Symbol) Expr) Expr {
 
 // Eval returns the expression's value for given values of its symbols.
 func (e Expr) Eval(valueOf func(*Symbol) int64) int64 {
-	return e.Substitute(func(s *Symbol) Expr { return Const(valueOf(s)) }).constant
+	sum := e.constant
+	for _, t := range e.terms {
+		product := t.coefficient
+		for _, factor := range t.factors {
+			product *= factor.eval(valueOf)
+		}
+		sum += product
+	}
+	return sum
+}
+
+func (a *atom) eval(valueOf func(*Symbol) int64) int64 {
+	if a.op == OpSymbol {
+		return valueOf(a.symbol)
+	}
+	return operations[a.op](Const(a.a.Eval(valueOf)), Const(a.b.Eval(valueOf))).constant
 }
 
 // Usual returns the expression's value when every symbol has its usual one.

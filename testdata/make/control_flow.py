@@ -79,6 +79,25 @@ class Loops(nn.Module):
         return torch.cat(history), history[-1], len(history), out, previous, torch.stack(backwards, 1)
 
 
+class Total:
+    def __init__(self, value: Tensor, count: int):
+        self.value, self.count = value, count
+
+
+@case(rows, SCRIPT, **ROWS)
+class LoopLists(nn.Module):
+    def forward(self, x):
+        backwards, signed, total = [x[0]], [], Total(x[0], 0)
+        for t in range(x.size(0)):
+            total = Total(total.value * 0.5 + x[t], total.count + 1)
+            backwards.insert(0, total.value)
+            if t % 2 == 0:
+                signed.append(x[t].sin())
+            else:
+                signed.append(-x[t])
+        return torch.stack(backwards), torch.concat(signed[::-1]), total.count
+
+
 @case(around, SCRIPT, runs=CENTRES)
 class Exits(nn.Module):
     def forward(self, x):
@@ -117,6 +136,10 @@ class UnlikeSides(nn.Module):
             parts.append(x * x)
         if bias is not None:
             x = x + bias
+        named = {"x": x}
+        if x.sum() > 20:
+            named["large"] = x / 2
+        x = named["large"] if "large" in named else named["x"]
         return torch.stack(parts).sum(0), x * 2 if mode == "doubled" else x
 
 
@@ -151,7 +174,8 @@ class Regions(nn.Module):
         count, small = torch.while_loop(
             lambda n, v: v.abs().max() > 1, lambda n, v: (n + 1, v / 2), (torch.zeros((), dtype=torch.int64), x)
         )
-        return y, count, small
+        part = torch.cond(x.sum() > 0, lambda x: x[1:] * 2, torch.cos, (x,))
+        return y, count, small, part.sum(0)
 
 
 @case(around, EXPORT, runs=CENTRES)
@@ -183,6 +207,26 @@ class UncertainAlias(nn.Module):
         z = y if x.sum() > 0 else x * 2
         z.add_(1)
         return y
+
+
+@case(around, SCRIPT, runs=CENTRES, refusal=["may or may not be the same"])
+class UncertainList(nn.Module):
+    def forward(self, x):
+        first, second = [x], [x * 2]
+        chosen = first if x.sum() > 0 else second
+        chosen[0] = x + 1
+        return first[0]
+
+
+@case(rows, SCRIPT, **ROWS, refusal=["changes a tensor that it has put into a list"])
+class ChangedAfterAppending(nn.Module):
+    def forward(self, x):
+        state, history = torch.zeros(4), []
+        for row in x:
+            state += row
+            state = state * 0.5
+            history.append(state)
+        return torch.stack(history)
 
 
 @case(around, SCRIPT, runs=CENTRES, refusal=["the model raises", "expected 3 axes, got 2"])

@@ -70,3 +70,92 @@ class ReplacedBuffer(nn.Module):
         if x.sum() > 0:
             self.average = (self.average + x) / 2
         return old, x - self.average
+
+
+@case(lambda: (floats(4),), ("script",), runs=[(), ()])
+class HarmlessAttributes(nn.Module):
+    history: list[torch.Tensor]
+    latest: torch.Tensor | None
+    cache: torch.Tensor | None
+
+    def __init__(self):
+        super().__init__()
+        self.calls, self.history, self.latest, self.cache = 0, [], None, None
+
+    def forward(self, x):
+        self.calls += 1
+        self.history.append(x.mean())
+        self.latest = x
+        cache = self.cache
+        if cache is None:
+            cache = torch.arange(x.size(0))
+            self.cache = cache
+        return x * cache
+
+
+@case(lambda: (floats(4),), ("script",), refusal=["calls", "keeps only tensors as state"])
+class CountedCalls(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.calls = 0
+
+    def forward(self, x):
+        self.calls += 1
+        return x if self.calls < 100 else -x
+
+
+@case(lambda: (floats(4),), ("script",), refusal=["hidden", "history", "keeps only tensors as state"])
+class RememberedInputs(nn.Module):
+    history: list[torch.Tensor]
+    hidden: torch.Tensor | None
+
+    def __init__(self):
+        super().__init__()
+        self.history, self.hidden = [], None
+
+    def forward(self, x):
+        hidden = self.hidden
+        self.hidden = x if hidden is None else x + hidden
+        self.history.append(x)
+        return self.hidden, torch.stack(self.history).mean(0)
+
+
+@case(lambda: (floats(9, 4),), ALL, runs=[(), ()])
+class MaskedUpdates(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.expert = nn.Linear(4, 4)
+
+    def forward(self, x):
+        y, chosen, columns = x.clone(), x[:, 0] > x[:, 1], x[0] > 0
+        y[y > 0] *= 2
+        y[x < 0] = x[x < 0].exp() + 1
+        y[chosen] = self.expert(y[chosen]) * x[0]
+        y[:, columns] += x[:, columns]
+        return y, x[chosen].sum(0), x[x > x.mean()].mean()
+
+
+@case(lambda: (floats(2, 2, 4),), ("script",), runs=[(), (), ()], state=["cache", "position"])
+class SlicesAtRunTime(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.register_buffer("cache", floats(2, 6, 4))
+        self.register_buffer("position", torch.tensor(1))
+
+    def forward(self, x):
+        start = int(self.position)
+        self.cache[:, start : start + 2, :] = x
+        self.cache[0, -start - 1 :] = 0
+        self.position.add_(2).remainder_(5)
+        return self.cache[:, : start + 1].mean(1), self.cache[1, start:].size(0)
+
+
+@case(lambda: (floats(2, 3, 4),), ("script",), refusal=["may or may not share its memory"])
+class UnknownLayout(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.recurrent = nn.GRU(4, 4, batch_first=True)
+
+    def forward(self, x):
+        y = self.recurrent(x)[0]
+        return y.contiguous().mul_(2), y

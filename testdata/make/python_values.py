@@ -94,6 +94,32 @@ class SizeArithmetic(nn.Module):
         return folded, (3 - 2 * n) // 4, (3 - 2 * n) % 4, n / 4, math.ceil(n / 3), math.floor(n * 0.3), n * c - 1
 
 
+@case(
+    lambda h, w: (floats(h, w),),
+    SCRIPT,
+    runs=[(7, 5), (25, 2), (45, 3), (49, 4), (32, 2)],
+    dims={"h": (2, 7, 99), "w": (2, 5, 9)},
+    axes=[{0: "h", 1: "w"}],
+)
+class RoundedSizes(nn.Module):
+    """Each of these differs between float32 and float64 for one of the sizes."""
+
+    def forward(self, x):
+        h, w = x.shape
+        longest = int(h * (16 / max(h, w)))
+        return x[: math.ceil(h * 0.28)], round(h * 0.7), longest, int(2 ** math.ceil(math.log(h, 2))), w // 0.1
+
+
+@case(lambda: (floats(3, 4),), SCRIPT, tolerance=1e-2)
+class Autocast(nn.Module):
+    def forward(self, x):
+        with torch.autocast("cpu", dtype=torch.float16):
+            y = x @ x.t()
+            with torch.autocast("cpu", enabled=False):
+                z = x.t() @ x
+            return y, z, y.relu(), y.sum(0), torch.exp(-y.abs()), y.softmax(1), torch.layer_norm(y, [3])
+
+
 def nested():
     return [floats(2, 4), floats(2, 4)], {"gain": floats(4), "ids": ints(0, 4, 3)}, (floats(2, 1), floats(4))
 

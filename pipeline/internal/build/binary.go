@@ -161,7 +161,7 @@ func (b *Builder) apply(kind *binary, x, y *Value) *Value {
 	if kind.compare {
 		dtype = tensor.Bool
 	}
-	if sizes, ok := foldable(shape, x, y); ok && x.DType.IsFloat() {
+	if sizes, ok := b.folds(shape, x, y); ok && x.DType.IsFloat() {
 		return Constant(zip(kind.floats, dtype, sizes, x.data, y.data))
 	} else if ok {
 		return Constant(zip(kind.ints, dtype, sizes, x.data, y.data))
@@ -172,6 +172,9 @@ func (b *Builder) apply(kind *binary, x, y *Value) *Value {
 	result := b.Emit(kind.op, dtype, shape, maps.Clone(kind.attrs), x, y)
 	if dtype.IsFloat() {
 		result.ratio = x.asRatio().combine(kind.op, y.asRatio())
+	}
+	if dtype == tensor.Float64 {
+		result.formula = x.asFormula().combine(kind.floats, y.asFormula())
 	}
 	if kind.wraps {
 		return b.wrap(result)

@@ -30,6 +30,7 @@ type Builder struct {
 	sources map[*sym.Symbol]func() *network.Value // each gives its symbol as an int64[1]
 	names   map[string]int
 	nodes   int
+	folded  int64 // elements
 }
 
 // New returns a builder of an empty network.

@@ -24,7 +24,7 @@ func (b *Builder) Expand(x *Value, shape []sym.Expr) *Value {
 			target[at] = sym.Const(1)
 		}
 	}
-	if folded := rearrange(shape, []*Value{x}, func(sizes []int64, ts []*tensor.Tensor) *tensor.Tensor { return ts[0].Expand(sizes) }); folded != nil {
+	if folded := b.rearrange(shape, []*Value{x}, func(sizes []int64, ts []*tensor.Tensor) *tensor.Tensor { return ts[0].Expand(sizes) }); folded != nil {
 		return folded
 	}
 	return b.Emit("Expand", x.DType, shape, nil, x, Sizes(target...))
@@ -38,7 +38,7 @@ func (b *Builder) Full(dtype tensor.DType, shape []sym.Expr, fill any) *Value {
 // Iota returns the int64 vector 0, 1, ... of a given length.
 func (b *Builder) Iota(count sym.Expr) *Value {
 	shape := []sym.Expr{count}
-	if sizes, ok := foldable(shape); ok {
+	if sizes, ok := b.folds(shape); ok {
 		return Constant(positions(0, sizes))
 	}
 	return b.Emit("Range", tensor.Int64, shape, nil, Operand(0), Operand(count), Operand(1))
@@ -72,7 +72,7 @@ func (b *Builder) Concat(xs []*Value, axis int) *Value {
 	case 1:
 		return parts[0].Copy()
 	}
-	if folded := rearrange(shape, parts, func(sizes []int64, ts []*tensor.Tensor) *tensor.Tensor { return concat(sizes, ts, axis) }); folded != nil {
+	if folded := b.rearrange(shape, parts, func(sizes []int64, ts []*tensor.Tensor) *tensor.Tensor { return concat(sizes, ts, axis) }); folded != nil {
 		return folded
 	}
 	return b.Emit("Concat", dtype, shape, network.Attrs{"axis": int64(axis)}, parts...)
@@ -93,7 +93,7 @@ func (b *Builder) Gather(x *Value, axis int, index *Value) *Value {
 	shape := x.ShapeWith(axis, index.Shape...)
 	if _, ok := foldable(index.Shape, index); ok {
 		picks := tensor.Elements[int64](index.data)
-		folded := rearrange(shape, []*Value{x}, func(sizes []int64, ts []*tensor.Tensor) *tensor.Tensor {
+		folded := b.rearrange(shape, []*Value{x}, func(sizes []int64, ts []*tensor.Tensor) *tensor.Tensor {
 			return gather(sizes, ts[0], axis, picks)
 		})
 		if folded != nil {
@@ -105,9 +105,9 @@ func (b *Builder) Gather(x *Value, axis int, index *Value) *Value {
 
 // rearrange folds an operator that only moves elements, or returns nil. Where they are expressions, it moves
 // their positions.
-func rearrange(shape []sym.Expr, xs []*Value, move func([]int64, []*tensor.Tensor) *tensor.Tensor) *Value {
+func (b *Builder) rearrange(shape []sym.Expr, xs []*Value, move func([]int64, []*tensor.Tensor) *tensor.Tensor) *Value {
 	sources := make([]*tensor.Tensor, len(xs))
-	if sizes, ok := foldable(shape, xs...); ok {
+	if sizes, ok := b.folds(shape, xs...); ok {
 		for i, x := range xs {
 			sources[i] = x.data
 		}

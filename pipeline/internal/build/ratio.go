@@ -79,7 +79,7 @@ func (r *ratio) combine(op string, other *ratio) *ratio {
 // round returns the ratio as an integer, by Floor, Ceil or Trunc.
 func (r *ratio) round(how string) (sym.Expr, bool) {
 	switch zero := sym.Const(0); {
-	case r == nil:
+	case r == nil || how == "Round":
 		return zero, false
 	case r.factor != 1:
 		if how == "Ceil" || !zero.AtMost(r.numerator) || r.factor < 0 {

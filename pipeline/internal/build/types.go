@@ -110,10 +110,10 @@ func (b *Builder) Cast(operand any, dtype tensor.DType) *Value {
 	if x.DType == dtype {
 		return x
 	}
-	if _, ok := foldable(x.Shape, x); ok {
+	if _, ok := b.folds(x.Shape, x); ok {
 		return Constant(x.data.Cast(dtype))
 	}
-	if sizes := x.asIntegers(dtype); sizes != nil {
+	if sizes := b.asIntegers(x, dtype); sizes != nil {
 		return symbolic(dtype, x.Shape, sizes)
 	}
 	if dtype == tensor.Bool {
@@ -126,6 +126,9 @@ func (b *Builder) Cast(operand any, dtype tensor.DType) *Value {
 	if dtype == tensor.Float32 || dtype == tensor.Float64 {
 		result.ratio = x.asRatio()
 	}
+	if dtype == tensor.Float64 {
+		result.formula = x.asFormula()
+	}
 	if x.DType == tensor.Bool || promoteTypes(x.DType, dtype) == dtype {
 		return result
 	}
@@ -133,13 +136,13 @@ func (b *Builder) Cast(operand any, dtype tensor.DType) *Value {
 }
 
 // asIntegers returns x's elements as expressions, if dtype is an integer type that certainly holds them.
-func (x *Value) asIntegers(dtype tensor.DType) []sym.Expr {
-	sizes := x.sizes
-	if whole, ok := x.ratio.round("Trunc"); ok {
-		sizes = []sym.Expr{whole}
-	}
+func (b *Builder) asIntegers(x *Value, dtype tensor.DType) []sym.Expr {
 	if !dtype.IsInt() {
 		return nil
+	}
+	sizes := x.sizes
+	if whole, ok := b.whole("Trunc", x); ok {
+		sizes = []sym.Expr{whole}
 	}
 	least, most := IntRange(dtype)
 	for _, size := range sizes {

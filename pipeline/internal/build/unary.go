@@ -13,6 +13,7 @@ var functions = map[string]func(float64) float64{
 	"Sin": math.Sin, "Cos": math.Cos, "Tan": math.Tan, "Asin": math.Asin, "Acos": math.Acos, "Atan": math.Atan,
 	"Sinh": math.Sinh, "Cosh": math.Cosh, "Tanh": math.Tanh, "Asinh": math.Asinh, "Acosh": math.Acosh,
 	"Atanh": math.Atanh, "Floor": math.Floor, "Ceil": math.Ceil, "Round": math.RoundToEven, "Abs": math.Abs,
+	"Trunc":      math.Trunc,
 	"Neg":        func(x float64) float64 { return -x },
 	"Relu":       func(x float64) float64 { return max(x, 0) },
 	"Reciprocal": func(x float64) float64 { return 1 / x },
@@ -22,14 +23,16 @@ var functions = map[string]func(float64) float64{
 // Math applies an ONNX function of one float, such as Exp or Tanh. Integers become floats first.
 func (b *Builder) Math(op string, operand any) *Value {
 	x := b.Float(operand)
-	if shape, ok := foldable(x.Shape, x); ok && functions[op] != nil {
+	if shape, ok := b.folds(x.Shape, x); ok && functions[op] != nil {
 		values := tensor.Elements[float64](x.data)
 		for i, value := range values {
 			values[i] = functions[op](value)
 		}
 		return Constant(tensor.Of(x.DType, shape, values))
 	}
-	return b.Emit(op, x.DType, x.Shape, nil, x)
+	result := b.Emit(op, x.DType, x.Shape, nil, x)
+	result.formula = x.formula.then(functions[op])
+	return result
 }
 
 // Exp returns e ** x.
@@ -80,11 +83,11 @@ func (b *Builder) Round(x *Value) *Value { return b.round("Round", x) }
 func (b *Builder) Trunc(x *Value) *Value { return b.round("Trunc", x) }
 
 func (b *Builder) round(how string, x *Value) *Value {
-	whole, isRatio := x.ratio.round(how)
+	whole, isOfSizes := b.whole(how, x)
 	switch {
 	case !x.DType.IsFloat():
 		return x.Copy()
-	case isRatio && how != "Round":
+	case isOfSizes:
 		return b.Cast(whole, x.DType)
 	case how == "Trunc":
 		return b.Where(b.Less(x, 0), b.Ceil(x), b.Floor(x))
@@ -123,7 +126,7 @@ func (b *Builder) Where(condition *Value, yes, no any) *Value {
 			return b.Expand(y, shape).Copy()
 		}
 	}
-	if sizes, ok := foldable(shape, condition, x, y); ok {
+	if sizes, ok := b.folds(shape, condition, x, y); ok {
 		return Constant(choose(condition.data.Expand(sizes), x.data.Expand(sizes), y.data.Expand(sizes)))
 	}
 	// TensorRT's builder fails on a choice between equal constants.

@@ -13,6 +13,8 @@ import (
 const (
 	// maxFolded is the most elements that folding makes; larger constants are left to TensorRT.
 	maxFolded = 1 << 16
+	// maxFoldedInAll bounds the time and memory that folding takes. Past it, only sizes and the like are folded.
+	maxFoldedInAll = 1 << 26
 	// maxFoldedWeight keeps floating-point weights in their file, and stored once however they are used.
 	maxFoldedWeight = 64
 	// maxSymbolic is the most elements that are followed as expressions.
@@ -28,6 +30,7 @@ type Value struct {
 	data     *tensor.Tensor // the elements, if they are known
 	sizes    []sym.Expr     // the elements, if they are expressions of sizes
 	ratio    *ratio         // the value of a float, if it is a fraction of sizes
+	formula  *formula       // the value of a float64, if it is a function of sizes
 	step     *Step          // how it was made from another value, if as a view
 	rounding *rounding      // what it was quantised from, if anything
 	weak     bool           // a Python number, which promotes only across kinds
@@ -165,6 +168,16 @@ func foldable(shape []sym.Expr, inputs ...*Value) ([]int64, bool) {
 	return sizes, !slices.ContainsFunc(inputs, func(x *Value) bool {
 		return x.data == nil || x.stored || x.data.Len() > maxFolded
 	})
+}
+
+// folds is foldable for a result that takes memory, and so counts against the budget.
+func (b *Builder) folds(shape []sym.Expr, inputs ...*Value) ([]int64, bool) {
+	sizes, ok := foldable(shape, inputs...)
+	if !ok || tensor.Count(sizes) <= maxSymbolic {
+		return sizes, ok
+	}
+	b.folded += tensor.Count(sizes)
+	return sizes, b.folded <= maxFoldedInAll
 }
 
 func boolToInt(b bool) int64 {

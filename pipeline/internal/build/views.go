@@ -61,7 +61,7 @@ func (b *Builder) Reshape(x *Value, shape []sym.Expr) *Value {
 	if sym.Product(shape).Differs(x.Len()) {
 		fault.Raise("the shape %s does not fit a tensor of shape %s; check the inputs' shapes", sym.Format(shape), sym.Format(x.Shape))
 	}
-	result := rearrange(shape, []*Value{x}, func(sizes []int64, ts []*tensor.Tensor) *tensor.Tensor { return ts[0].Reshape(sizes) })
+	result := b.rearrange(shape, []*Value{x}, func(sizes []int64, ts []*tensor.Tensor) *tensor.Tensor { return ts[0].Reshape(sizes) })
 	if result == nil {
 		target, attrs := reshapeTarget(shape)
 		result = b.Emit("Reshape", x.DType, shape, attrs, x, Sizes(target...))
@@ -110,7 +110,7 @@ func (b *Builder) Permute(x *Value, order ...int) *Value {
 	for to, from := range order {
 		shape[to] = x.Shape[from]
 	}
-	result := rearrange(shape, []*Value{x}, func(_ []int64, ts []*tensor.Tensor) *tensor.Tensor { return ts[0].Permute(order...) })
+	result := b.rearrange(shape, []*Value{x}, func(_ []int64, ts []*tensor.Tensor) *tensor.Tensor { return ts[0].Permute(order...) })
 	if result == nil {
 		result = b.Emit("Transpose", x.DType, shape, network.Attrs{"perm": Int64s(order)}, x)
 	}
@@ -178,7 +178,7 @@ func (b *Builder) Strided(x *Value, axis int, start, count sym.Expr, stride int6
 	shape := x.ShapeWith(axis, count)
 	var result *Value
 	if first, known := start.Int(); known {
-		result = rearrange(shape, []*Value{x}, func(sizes []int64, ts []*tensor.Tensor) *tensor.Tensor {
+		result = b.rearrange(shape, []*Value{x}, func(sizes []int64, ts []*tensor.Tensor) *tensor.Tensor {
 			return ts[0].Slice(axis, first, sizes[axis], stride)
 		})
 	}

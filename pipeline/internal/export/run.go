@@ -100,23 +100,11 @@ func (r *runner) run(n *node) {
 	for _, output := range n.Outputs {
 		outputs = append(outputs, output.spread()...)
 	}
-	call := trace.Call{Op: op}
-	for _, input := range n.Inputs {
-		if value := r.value(input.Arg); input.Name == "" || !strings.HasPrefix(n.Target, "torch.ops.") {
-			call.Args = append(call.Args, value)
-		} else {
-			call.Keywords = append(call.Keywords, aten.Keyword{Name: input.Name, Value: value})
-		}
+	values := make([]any, len(n.Inputs))
+	for i, input := range n.Inputs {
+		values[i] = r.value(input.Arg)
 	}
-	if len(outputs) > 0 {
-		call.Name = outputs[0].name()
-	}
-	var results []any
-	if special := specials(op); special != nil {
-		results = special(r, call)
-	} else {
-		results = r.operate(call, outputs)
-	}
+	results := r.t.Items(r.t.Distribute(values, func(values []any) any { return trace.Tuple{Items: r.apply(n, op, values, outputs)} }))
 	if len(results) < len(outputs) && !r.t.Failed() {
 		fault.Raise("%s gives %d results where the file has %d", op, len(results), len(outputs))
 	}
@@ -126,6 +114,24 @@ func (r *runner) run(n *node) {
 			r.values[output.name()] = r.asNumber(r.values[output.name()])
 		}
 	}
+}
+
+func (r *runner) apply(n *node, op string, values []any, outputs []argument) []any {
+	call := trace.Call{Op: op}
+	for i, input := range n.Inputs {
+		if input.Name == "" || !strings.HasPrefix(n.Target, "torch.ops.") {
+			call.Args = append(call.Args, values[i])
+		} else {
+			call.Keywords = append(call.Keywords, aten.Keyword{Name: input.Name, Value: values[i]})
+		}
+	}
+	if len(outputs) > 0 {
+		call.Name = outputs[0].name()
+	}
+	if special := specials(op); special != nil {
+		return special(r, call)
+	}
+	return r.operate(call, outputs)
 }
 
 func (r *runner) asNumber(v any) any {
@@ -150,6 +156,9 @@ func (r *runner) operate(call trace.Call, outputs []argument) []any {
 		call.Name = ""
 	}
 	result := r.t.Call(call)
+	if s, ok := result.(*trace.Selection); ok && len(stated) > 0 && stated[0].DType != tensor.Unknown {
+		result = r.t.Settle(s, stated[0])
+	}
 	if trace.IsUnknown(result) && len(stated) > 0 {
 		return r.t.Assume(result, stated)
 	}

@@ -56,7 +56,7 @@ func (in *interpreter) dispatch(op string, args []any, keywords []aten.Keyword) 
 	if i := slices.IndexFunc(args, trace.IsUnknown); i >= 0 && isPrimitive(name) && aten.Lookup(name) == nil {
 		return args[i]
 	}
-	return in.t.Call(trace.Call{Op: op, Args: in.unwrap(name, args), Keywords: keywords})
+	return in.t.Call(trace.Call{Op: op, Args: in.autocasted(name, in.unwrap(name, args)), Keywords: keywords})
 }
 
 func findPrimitive(name string, args []any) primitive {
@@ -69,6 +69,8 @@ func findPrimitive(name string, args []any) primitive {
 			return nil
 		}
 		return tensorQueries[name]
+	case *trace.Selection:
+		return selectionQueries[name]
 	case nested:
 		return nestedMethods[name]
 	case string:
@@ -83,13 +85,22 @@ func findPrimitive(name string, args []any) primitive {
 	case *trace.Dict:
 		return dictMethods[name]
 	}
-	if slices.ContainsFunc(args, func(arg any) bool { _, ok := arg.(*trace.Tensor); return ok }) {
+	if slices.ContainsFunc(args, isTensor) {
 		return nil
 	}
 	if trace.NumberType(args[0]) != tensor.Unknown && numberFunctions[name] != nil {
 		return numberFunctions[name]
 	}
 	return comparisons[name]
+}
+
+func isTensor(arg any) bool {
+	switch arg.(type) {
+	case *trace.Tensor, *trace.Selection:
+		return true
+	default:
+		return false
+	}
 }
 
 func isPrimitive(name string) bool {
@@ -107,7 +118,8 @@ func (in *interpreter) unwrap(name string, args []any) []any {
 	}
 	x, _ := args[0].(*trace.Tensor)
 	constant, _ := args[1].(*trace.Tensor)
-	if x != nil && in.wrapped[constant] && (len(x.Shape) > 0 || x.DType.IsFloat()) {
+	_, isSelection := args[0].(*trace.Selection)
+	if in.wrapped[constant] && (isSelection || x != nil && (len(x.Shape) > 0 || x.DType.IsFloat())) {
 		args[1] = in.t.Item(constant)
 	}
 	return args
@@ -122,7 +134,9 @@ func first(_ *trace.Tracer, args []any) any { return args[0] }
 var general = map[string]primitive{
 	"print": constant(nil), "warn": constant(nil), "set_grad_enabled": constant(nil),
 	"is_grad_enabled": constant(false), "is_autocast_enabled": constant(false), "is_autocast_cpu_enabled": constant(false),
-	"is_scripting": constant(true), "has_torch_function": constant(false), "_get_tracing_state": constant(false),
+	"get_autocast_dtype": autocastType, "get_autocast_cpu_dtype": constant(aten.ScalarType(tensor.BFloat16)),
+	"get_autocast_gpu_dtype": constant(aten.ScalarType(tensor.Float16)),
+	"is_scripting":           constant(true), "has_torch_function": constant(false), "_get_tracing_state": constant(false),
 	"device": constant(device), "type": constant(string(device)), "dict": newDict,
 	"wait": first, "awaitable_wait": first, "unchecked_unwrap_optional": first, "_unwrap_optional": first,
 	"__is__":    func(_ *trace.Tracer, args []any) any { return trace.Identical(args[0], args[1]) },
@@ -187,10 +201,7 @@ var comparisons = map[string]primitive{
 
 // equal is Python's ==, which for numbers may be known only when the engine runs.
 func equal(t *trace.Tracer, a, b any) any {
-	isNumeric := func(v any) bool {
-		_, isTensor := v.(*trace.Tensor)
-		return isTensor || trace.NumberType(v) != tensor.Unknown
-	}
+	isNumeric := func(v any) bool { return isTensor(v) || trace.NumberType(v) != tensor.Unknown }
 	switch a.(type) {
 	case *trace.List, trace.Tuple:
 		left, right := t.Items(a), t.Items(b)

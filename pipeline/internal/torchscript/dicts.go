@@ -17,7 +17,7 @@ var dictMethods = map[string]primitive{
 		return valueAt(t, args)
 	},
 	"update": func(t *trace.Tracer, args []any) any { update(t, args[0].(*trace.Dict), args[1]); return nil },
-	"clear":  func(t *trace.Tracer, args []any) any { t.Set(args[0].(*trace.Dict).Cell, trace.Tuple{}); return nil },
+	"clear":  func(t *trace.Tracer, args []any) any { t.Change(args[0].(*trace.Dict).Cell, trace.Tuple{}); return nil },
 	"pop":    popKey, "Delete": popKey,
 }
 
@@ -53,7 +53,7 @@ func valueAt(t *trace.Tracer, args []any) any {
 func popKey(t *trace.Tracer, args []any) any {
 	dict, value := args[0].(*trace.Dict), valueAt(t, args)
 	if i, pairs := t.Find(dict, args[1]), t.Items(dict); i >= 0 {
-		t.Set(dict.Cell, trace.Tuple{Items: slices.Concat(pairs[:i], pairs[i+1:])})
+		t.Change(dict.Cell, trace.Tuple{Items: slices.Concat(pairs[:i], pairs[i+1:])})
 	}
 	return value
 }

@@ -10,6 +10,7 @@ import (
 	"torchkiln/pipeline/internal/aten"
 	"torchkiln/pipeline/internal/trace"
 	"torchkiln/pipeline/program"
+	"torchkiln/pipeline/tensor"
 )
 
 // maxSteps bounds the blocks and statements that one run evaluates, so that an endless loop is refused.
@@ -21,10 +22,12 @@ type interpreter struct {
 	frame   *frame
 	loaded  map[any]any
 	touched []touched
+	unknown []Attribute
 	wrapped map[*trace.Tensor]bool // the constants that may stand for Python numbers
 	steps   int
 
-	askedAlignment bool // see nest
+	autocast       tensor.DType // see autocastOf
+	askedAlignment bool         // see nest
 }
 
 type frame struct {
@@ -44,16 +47,16 @@ type enclosed struct {
 // A global is a dotted name that is not the model's own, such as torch.add.
 type global string
 
-// Run traces forward on arguments by name, and returns its result. Those left out have their defaults.
-func (m *Model) Run(t *trace.Tracer, arguments []aten.Keyword) any {
-	in := &interpreter{t: t, model: m, frame: &frame{}, loaded: map[any]any{}, wrapped: map[*trace.Tensor]bool{}}
+// Run traces forward on arguments by name; those left out have their defaults. It returns the result, and the
+// attributes other than tensors that forward has changed. The run fails if its result depends on an unknown attribute.
+func (m *Model) Run(t *trace.Tracer, arguments []aten.Keyword, unknown []Attribute) (any, []Attribute) {
+	in := &interpreter{t: t, model: m, unknown: unknown, frame: &frame{}, loaded: map[any]any{}, wrapped: map[*trace.Tensor]bool{}}
 	for i, argument := range arguments {
 		param := m.Params[slices.IndexFunc(m.Params, func(p Param) bool { return p.Name == argument.Name })]
 		arguments[i].Value = in.conform(argument.Value, param.Declared)
 	}
 	result := in.invoke(m.forward(), []any{in.load(m.root)}, arguments)
-	in.reportState()
-	return result
+	return result, in.settleState()
 }
 
 // conform converts an argument as a call from Python would.
@@ -149,6 +152,8 @@ func (in *interpreter) execute(s statement) {
 		if s.target != nil {
 			in.assign(s.target, entered)
 		}
+		defer func(outer tensor.DType) { in.autocast = outer }(in.autocast)
+		in.autocast = in.autocastOf(manager)
 		in.run(s.body, nil)
 		in.apply(in.attribute(manager, "__exit__"), []any{nil, nil, nil}, nil)
 	case returned:
@@ -171,7 +176,7 @@ func (in *interpreter) assign(target expression, value any) {
 	case name:
 		in.t.Set(in.frame.variables[target], value)
 	case attribute:
-		in.t.Set(in.evaluate(target.of).(*object).cell(in, target.name), value)
+		in.setAttribute(in.evaluate(target.of), target.name, value)
 	case subscript:
 		in.builtin("aten._set_item", []any{in.evaluate(target.of), in.evaluate(target.index), value}, nil)
 	case tupleDisplay:

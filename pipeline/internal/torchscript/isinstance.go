@@ -23,6 +23,10 @@ func (in *interpreter) isInstance(value any, written expression) bool {
 	switch value := value.(type) {
 	case *object:
 		return kind == any(value.class)
+	case *trace.Dict:
+		if value.Class != nil {
+			return kind == value.Class
+		}
 	case member:
 		return kind == any(value.class)
 	case trace.Tuple:
@@ -77,7 +81,7 @@ func typeName(value any) string {
 		return "NoneType"
 	case string:
 		return "str"
-	case *trace.Tensor:
+	case *trace.Tensor, *trace.Selection:
 		return "Tensor"
 	case *trace.List:
 		return "list"

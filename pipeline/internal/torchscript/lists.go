@@ -31,9 +31,7 @@ var listMethods = map[string]primitive{
 	"sorted": func(t *trace.Tracer, args []any) any {
 		return t.NewList(sorted(t, slices.Clone(t.Items(args[0])), args))
 	},
-	"insert": editing(func(_ *trace.Tracer, items, args []any) []any {
-		return slices.Insert(items, len(slicePositions(len(items), []any{nil, args[1]})), args[2])
-	}),
+	"insert": insert,
 	"_set_item": editing(func(_ *trace.Tracer, items, args []any) []any {
 		items[position(args[1], len(items))] = args[2]
 		return items
@@ -57,23 +55,30 @@ var rowMethods = map[string]primitive{
 		return t.Do("select", rows(t, args), int64(0), args[1])
 	},
 	"reverse": func(t *trace.Tracer, args []any) any {
-		t.Set(args[0].(*trace.List).Cell, trace.Rows{Stacked: t.Do("flip", rows(t, args), []any{int64(0)})})
+		t.Change(args[0].(*trace.List).Cell, trace.Rows{Stacked: t.Do("flip", rows(t, args), []any{int64(0)})})
 		return nil
 	},
 	"slice": func(t *trace.Tracer, args []any) any {
-		part := t.Do("slice", slices.Concat([]any{rows(t, args), int64(0)}, args[1:])...)
+		var part *trace.Tensor
+		if slices.EqualFunc(args[1:], []any{nil, nil, int64(-1)}, trace.Identical) {
+			part = t.Do("flip", rows(t, args), []any{int64(0)})
+		} else {
+			part = t.Do("slice", slices.Concat([]any{rows(t, args), int64(0)}, args[1:])...)
+		}
 		return &trace.List{Cell: t.NewCell(trace.Rows{Stacked: part})}
 	},
 	"stack": func(t *trace.Tracer, args []any) any {
 		return t.Do("clone", t.Do("movedim", rows(t, args), int64(0), optional(args, 1, int64(0))))
 	},
-	"cat": func(t *trace.Tracer, args []any) any {
-		all, axis := rows(t, args), known(optional(args, 1, int64(0)), "a dimension")
-		if axis < 0 {
-			axis += int64(len(all.Shape) - 1)
-		}
-		return t.Do("clone", t.Do("flatten", t.Do("movedim", all, int64(0), axis), axis, axis+1))
-	},
+	"cat": joinRows, "concat": joinRows, "concatenate": joinRows,
+}
+
+func joinRows(t *trace.Tracer, args []any) any {
+	all, axis := rows(t, args), known(optional(args, 1, int64(0)), "a dimension")
+	if axis < 0 {
+		axis += int64(len(all.Shape) - 1)
+	}
+	return t.Do("clone", t.Do("flatten", t.Do("movedim", all, int64(0), axis), axis, axis+1))
 }
 
 // known returns an integer that must not depend on the engine's inputs.
@@ -159,6 +164,14 @@ func editing(edit func(t *trace.Tracer, items, args []any) []any) primitive {
 		t.SetItems(args[0].(*trace.List), edit(t, slices.Clone(t.Items(args[0])), args))
 		return args[0]
 	}
+}
+
+func insert(t *trace.Tracer, args []any) any {
+	if list := args[0].(*trace.List); args[1] != int64(0) || !t.Prepend(list, args[2]) {
+		items := slices.Clone(t.Items(list))
+		t.SetItems(list, slices.Insert(items, len(slicePositions(len(items), []any{nil, args[1]})), args[2]))
+	}
+	return nil
 }
 
 func repeated(_ *trace.Tracer, items, args []any) []any {

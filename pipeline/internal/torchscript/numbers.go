@@ -12,7 +12,7 @@ import (
 // numberFunctions is Python's arithmetic, which the converters do as they do it for tensors.
 var numberFunctions = func() map[string]primitive {
 	functions := map[string]primitive{
-		"floordiv": computed("floor_divide"), "min": computed("minimum"), "max": computed("maximum"),
+		"floordiv": floorDivide, "min": computed("minimum"), "max": computed("maximum"),
 		"__and__": computed("bitwise_and"), "__or__": computed("bitwise_or"), "__xor__": computed("bitwise_xor"),
 		"__lshift__": computed("bitwise_left_shift"), "__rshift__": computed("bitwise_right_shift"),
 		"fabs": onFloats("abs"), "pow": onFloats("pow"), "round": onFloats("round"), "fmod": onFloats("fmod"),
@@ -47,6 +47,14 @@ func onFloats(name string) primitive {
 
 func rounded(name string) primitive {
 	return func(t *trace.Tracer, args []any) any { return t.Convert(t.Compute(name, args...), tensor.Int64) }
+}
+
+// floorDivide rounds the quotient of floats down, so that 1 // 0.1 is 10 in TorchScript, though it is 9 in Python.
+func floorDivide(t *trace.Tracer, args []any) any {
+	if trace.NumberType(args[0]).IsFloat() || trace.NumberType(args[1]).IsFloat() {
+		return t.Compute("floor", t.Compute("div", args...))
+	}
+	return t.Compute("floor_divide", args...)
 }
 
 // logarithm takes a number and perhaps a base.
@@ -84,6 +92,9 @@ var tensorQueries = map[string]primitive{
 	"dtype":             onTensor(func(_ *trace.Tracer, x *trace.Tensor) any { return aten.ScalarType(x.DType) }),
 	"element_size":      onTensor(func(_ *trace.Tracer, x *trace.Tensor) any { return x.DType.Size() }),
 	"is_floating_point": onTensor(func(_ *trace.Tracer, x *trace.Tensor) any { return x.DType.IsFloat() }),
+	"is_signed":         onTensor(func(_ *trace.Tracer, x *trace.Tensor) any { return x.DType != tensor.Bool && x.DType != tensor.Uint8 }),
+	"is_same_size":      func(t *trace.Tracer, args []any) any { return equal(t, size(t, args[:1]), size(t, args[1:])) },
+	"result_type":       func(t *trace.Tracer, args []any) any { return aten.ScalarType(t.Do("add", args...).DType) },
 	"is_nonzero":        conversion(tensor.Bool),
 	"is_contiguous":     onTensor((*trace.Tracer).IsContiguous),
 	"_shape_as_tensor":  func(t *trace.Tracer, args []any) any { return t.Do("tensor", size(t, args), tensor.Int64) },
@@ -99,6 +110,23 @@ var tensorQueries = map[string]primitive{
 	"requires_grad": constant(false), "is_cuda": constant(false), "is_nested": constant(false), "is_meta": constant(false),
 	"is_sparse": constant(false), "is_quantized": constant(false), "is_mkldnn": constant(false), "is_complex": constant(false),
 	"is_mps": constant(false), "is_xpu": constant(false),
+}
+
+// selectionQueries is what can be asked of a tensor whose size depends on data.
+var selectionQueries = map[string]primitive{
+	"dtype": func(_ *trace.Tracer, args []any) any { return aten.ScalarType(args[0].(*trace.Selection).DType()) },
+	"dim":   func(t *trace.Tracer, args []any) any { return int64(len(t.Sizes(args[0].(*trace.Selection)))) },
+	"len":   func(t *trace.Tracer, args []any) any { return t.Sizes(args[0].(*trace.Selection))[0] },
+	"numel": func(t *trace.Tracer, args []any) any {
+		return folded(t, "mul", int64(1), t.Sizes(args[0].(*trace.Selection)))
+	},
+	"size": func(t *trace.Tracer, args []any) any {
+		sizes := t.Sizes(args[0].(*trace.Selection))
+		if len(args) > 1 {
+			return sizes[position(args[1], len(sizes))]
+		}
+		return t.NewList(sizes)
+	},
 }
 
 func onTensor(query func(*trace.Tracer, *trace.Tensor) any) primitive {

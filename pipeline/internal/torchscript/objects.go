@@ -10,13 +10,12 @@ import (
 	"torchkiln/pipeline/internal/trace"
 )
 
-// An object is a module, or an instance of a scripted class.
+// An object is a module, or an instance of a scripted class, from the file. One that the model makes is a dict.
 type object struct {
 	class      *class
 	path       string // a module's dotted name
 	attributes map[string]*trace.Cell
 	saved      *pickle.Dict // what the file has for the attributes that have not been touched
-	newCell    func(any) *trace.Cell
 }
 
 // A member is a value of an enum.
@@ -36,23 +35,28 @@ type method struct {
 const device = aten.Device("cpu")
 
 func (o *object) cell(in *interpreter, name string) *trace.Cell {
-	if o.attributes[name] == nil {
-		var content any = trace.Uninitialized{}
-		if o.saved != nil && slices.Contains(o.saved.Keys, any(name)) {
-			content = in.load(o.saved.Get(name))
-			in.touched = append(in.touched, touched{o, name})
-		}
-		o.attributes[name] = o.newCell(content)
+	switch {
+	case o.attributes[name] != nil:
+	case o.saved != nil && slices.Contains(o.saved.Keys, any(name)):
+		o.attributes[name] = in.touch(o, name)
+	default:
+		o.attributes[name] = trace.Lasting(trace.Uninitialized{})
 	}
 	return o.attributes[name]
 }
 
-func (in *interpreter) newObject(c *class) *object {
-	o := &object{class: c, attributes: map[string]*trace.Cell{}, newCell: in.t.NewCell}
-	for _, field := range c.fields {
-		o.cell(in, field)
+func (in *interpreter) newObject(c *class) *trace.Dict {
+	made := in.t.NewDict()
+	made.Class = c
+	return made
+}
+
+func (in *interpreter) setAttribute(of any, name string, value any) {
+	if made, ok := of.(*trace.Dict); ok {
+		in.builtin("aten._set_item", []any{made, name, value}, nil)
+	} else {
+		in.t.Set(of.(*object).cell(in, name), value)
 	}
-	return o
 }
 
 // load returns a value of the file as the evaluator has it. What is shared in the file stays shared.
@@ -102,7 +106,7 @@ func (in *interpreter) loadObject(saved *pickle.Object) any {
 	if len(saved.Args) > 0 {
 		return in.construct(c, in.loadAll(saved.Args))
 	}
-	o := &object{class: c, path: in.model.paths[saved], attributes: map[string]*trace.Cell{}, newCell: trace.Lasting}
+	o := &object{class: c, path: in.model.paths[saved], attributes: map[string]*trace.Cell{}}
 	if restore := c.methods["__setstate__"]; restore != nil {
 		in.t.Always(func() { in.invoke(restore, []any{o, in.load(saved.State)}, nil) })
 	} else {
@@ -136,7 +140,14 @@ func (in *interpreter) attribute(of any, name string) any {
 		if constant, ok := of.class.constants[name]; ok {
 			return in.evaluate(constant)
 		}
-		return of.cell(in, name).Get()
+		if content := of.cell(in, name).Get(); content != any(forgotten{}) {
+			return content
+		}
+	case *trace.Dict:
+		if f := of.Class.(*class).methods[name]; f != nil {
+			return method{f, of}
+		}
+		return in.builtin("aten.__getitem__", []any{of, name}, nil)
 	case *class:
 		if name == "__new__" {
 			return global(name)
@@ -145,6 +156,10 @@ func (in *interpreter) attribute(of any, name string) any {
 			return f
 		}
 		return member{of, name, of.constants[name]}
+	case trace.Either:
+		if _, isMember := of.Yes.(member); isMember {
+			return in.t.Distribute([]any{of}, func(args []any) any { return in.attribute(args[0], name) })
+		}
 	case member:
 		return map[string]any{"name": of.name, "value": of.value}[name]
 	case trace.Tuple:
@@ -156,25 +171,4 @@ func (in *interpreter) attribute(of any, name string) any {
 	}
 	fault.Raise("%s has no attribute %s", trace.Describe(of), name)
 	return nil
-}
-
-// A touched attribute is one of the file's that the model has read or assigned.
-type touched struct {
-	owner *object
-	name  string
-}
-
-// reportState tells the tracer of attributes that forward has replaced, which the next call would see.
-func (in *interpreter) reportState() {
-	for _, attribute := range in.touched {
-		saved, now := attribute.owner.saved.Get(attribute.name), attribute.owner.attributes[attribute.name].Get()
-		weight, wasTensor := saved.(*pickle.Tensor)
-		switch replacement, isTensor := now.(*trace.Tensor); {
-		case wasTensor && isTensor:
-			in.t.Replace(in.model.weights[weight], replacement)
-		case (saved == nil || wasTensor || trace.IsLiteral(saved)) && !trace.Identical(saved, now):
-			in.t.Warn(strings.TrimPrefix(attribute.owner.path+"."+attribute.name, "."),
-				"forward changes this attribute, but only tensors can be state: every run of the engine is like the first call")
-		}
-	}
 }

@@ -32,17 +32,17 @@ type bound struct {
 
 // Do calls an ATen operator that returns one tensor.
 func (t *Tracer) Do(name string, args ...any) *Tensor {
-	return t.Call(Call{Op: "aten." + name, Args: args}).(*Tensor)
+	return t.refuse(t.Call(Call{Op: "aten." + name, Args: args})).(*Tensor)
 }
 
-// Call records and converts an operator, and returns a *Tensor, or a *List of them. An operator that fails is
-// reported and gives a tensor of which nothing is known, so that the run goes on and finds all problems.
+// Call records and converts an operator, and returns a *Tensor, a *List of them, or a *Selection. An operator that
+// fails is reported and gives a tensor of which nothing is known, so that the run goes on and finds all problems.
 func (t *Tracer) Call(call Call) any {
 	if i := slices.IndexFunc(call.Keywords, func(k aten.Keyword) bool { return k.Name == "out" }); i >= 0 {
 		out, isTensor := call.Keywords[i].Value.(*Tensor)
 		if isTensor {
 			call.Keywords = slices.Delete(slices.Clone(call.Keywords), i, i+1)
-			return t.store(out, t.Call(call).(*Tensor))
+			return t.store(out, t.refuse(t.Call(call)).(*Tensor))
 		}
 	}
 	name, variant := resolve(call.Op)
@@ -51,14 +51,26 @@ func (t *Tracer) Call(call Call) any {
 		return t.unconverted(call, problem)
 	}
 	c.Op = "aten." + name
+	if slices.ContainsFunc(c.args, isSelection) && !slices.ContainsFunc(tensorsIn(c.args), IsUnknown) {
+		if result := t.onSelection(c, name, variant); result != nil {
+			return result
+		}
+	}
+	c.args = mapLeaves(c.args, t.refuse).([]any)
 	if name == "as_strided" && !c.args[0].(*Tensor).isWhole() {
 		return t.unconverted(call, &program.Problem{Topic: program.AboutOperator, Cause: "its input's layout in memory is not known"})
 	}
+	before := len(t.problems)
 	values := t.record(c)
 	results := make([]any, len(values))
 	for i, result := range values {
 		if result.built != nil || len(values) == 1 { // among several results, nil is None
 			results[i] = t.resultOf(c, i, result, variant == copying)
+		}
+	}
+	if len(t.problems) == before+1 && t.problems[before].Node == values[0].Node && variant == plain {
+		if selection := t.selectionFor(c, results[0].(*Tensor)); selection != nil {
+			return selection
 		}
 	}
 	switch {
@@ -117,7 +129,7 @@ func (t *Tracer) bind(call Call, name string) (*bound, *program.Problem) {
 			return &bound{call, overload, values, given}, nil
 		}
 	}
-	if slices.ContainsFunc(tensorsIn(args), IsUnknown) {
+	if slices.ContainsFunc(tensorsIn(mapLeaves(args, t.refuse).([]any)), IsUnknown) {
 		return nil, &program.Problem{}
 	}
 	return nil, &program.Problem{Topic: program.AboutUnsupported, Cause: "no converter for this form of its arguments"}

@@ -19,8 +19,9 @@ type loop struct {
 	filled   []*Cell         // lists that the body appends to
 	last     map[*Cell]*Cell // the last item of each
 
-	body   *region // the latest recording
-	goesOn any
+	body    *region // the latest recording
+	earlier []any   // the tensors that the recording before it appended
+	goesOn  any
 }
 
 // recordLoop records the body again and again, carrying more each time, until nothing new changes in it.
@@ -62,14 +63,39 @@ func (t *Tracer) recordLoop(count, condition any, body func(index any) any) {
 	t.assign(l.carried, t.fill(l.patterns, next))
 	for _, list := range l.filled {
 		rows := t.Do("flatten", t.newTensor(next(nil), layout{packed: true}), int64(0), int64(1))
-		if earlier := t.Items(list.content); len(earlier) > 0 {
-			rows = t.Do("cat", []any{t.Do("stack", earlier), rows})
-		}
-		t.Set(list, Rows{rows})
+		t.addRows(list, rows, l.body.get(list).(growing))
 	}
 }
 
+// addRows puts what all rounds have added into a list.
+func (t *Tracer) addRows(list *Cell, rows *Tensor, round growing) {
+	earlier := t.Items(list.content)
+	if round.inserted > 0 {
+		rows = t.Do("flip", rows, []any{int64(0)})
+	}
+	if len(earlier) > 0 {
+		parts := []any{t.Do("stack", earlier), rows}
+		if round.inserted > 0 {
+			slices.Reverse(parts)
+		}
+		rows = t.Do("cat", parts)
+	}
+	for _, item := range tensorsIn(slices.Concat(earlier, round.added)) {
+		rows.base.mayBe(item.(*Tensor).base)
+	}
+	t.Set(list, Rows{rows})
+}
+
 func (t *Tracer) recordBody(l *loop, body func(index any) any) {
+	l.earlier = nil
+	for _, list := range l.filled {
+		switch content := l.body.get(list).(type) {
+		case Tuple:
+			l.earlier = append(l.earlier, tensorsIn(content.Items)...)
+		case growing:
+			l.earlier = append(l.earlier, tensorsIn(content.added)...)
+		}
+	}
 	l.body = t.begin()
 	param := func(built *build.Value) *value {
 		v := newValue(t.unique("carried"), built)
@@ -99,7 +125,7 @@ func (l *loop) learn() bool {
 		case isLonger(after, cell.content):
 			l.filled, j.grew = append(l.filled, cell), true
 			if items := cell.content.(Tuple).Items; len(items) > 0 {
-				l.last[cell] = &Cell{items[len(items)-1], l.began - 1}
+				l.last[cell] = &Cell{content: items[len(items)-1], born: l.began - 1}
 			}
 		default:
 			l.carried, l.patterns.Items = append(l.carried, cell), append(l.patterns.Items, j.join(cell.content, after))
@@ -121,9 +147,15 @@ func (t *Tracer) appended(l *loop) []*value {
 	for _, list := range l.filled {
 		content, _ := list.content.(growing)
 		items := tensorsIn(content.added)
-		changesLater := func(item any) bool { return slices.Contains(l.carried, item.(*Tensor).base.Cell) }
-		if len(items) == 0 || len(items) != len(content.added) || slices.ContainsFunc(items, changesLater) {
-			fault.Raise("a loop of dynamic length must append only tensors to a list, and not change them later")
+		changesLater := func(item any) bool { return slices.Contains(l.carried, item.(*Tensor).base) }
+		isOverwritten := func(item any) bool { return item.(*Tensor).base.content == overwritten{} }
+		switch {
+		case len(items) == 0 || len(items) != len(content.added):
+			fault.Raise("a loop of dynamic length must add the same number of tensors to a list in every round, and nothing else")
+		case content.inserted > 0 && content.inserted < len(items):
+			fault.Raise("a loop of dynamic length adds to both ends of a list")
+		case slices.ContainsFunc(items, changesLater) || slices.ContainsFunc(l.earlier, isOverwritten):
+			fault.Raise("a loop of dynamic length changes a tensor that it has put into a list; append a clone()")
 		}
 		values = append(values, t.read(t.Do("stack", items)))
 	}

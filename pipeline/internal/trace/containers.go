@@ -23,12 +23,17 @@ type Rows struct{ Stacked *Tensor }
 
 // growing is a list within a loop that appends to it. Only its last item can be read there.
 type growing struct {
-	added []any
-	last  *Cell // nil if the list may be empty
+	added    []any
+	inserted int   // how many of them went to the front
+	last     *Cell // nil if the list may be empty
 }
 
 // Dict is a Python dict. Its cell holds a Tuple of pairs, each a Tuple of key and value.
-type Dict struct{ *Cell }
+type Dict struct {
+	*Cell
+	// Class is set if the dict stands for an object that the model has made, and has its attributes.
+	Class any
+}
 
 // Uninitialized is TorchScript's value for a variable on a path where it is never read.
 type Uninitialized struct{}
@@ -36,8 +41,11 @@ type Uninitialized struct{}
 // NewList returns a list of items.
 func (t *Tracer) NewList(items []any) *List { return &List{t.NewCell(Tuple{Items: items})} }
 
+// AppendOnly returns a list from before the model began, whose items cannot be read.
+func AppendOnly() *List { return &List{Lasting(growing{})} }
+
 // NewDict returns an empty dict.
-func (t *Tracer) NewDict() *Dict { return &Dict{t.NewCell(Tuple{})} }
+func (t *Tracer) NewDict() *Dict { return &Dict{Cell: t.NewCell(Tuple{})} }
 
 // Items returns the items of a tuple or a list, or the pairs of a dict. They must not be changed.
 func (t *Tracer) Items(container any) []any {
@@ -50,6 +58,8 @@ func (t *Tracer) Items(container any) []any {
 		return t.Items(container.Get())
 	case Either:
 		fault.Raise("the model needs one list or tuple where it has %s", Describe(container))
+	case overwritten:
+		fault.Raise("a list or dict is read after a change to another that may or may not be the same; copy it before the change")
 	case Rows, growing:
 		fault.Raise("a list that a loop of dynamic length fills can only be stacked, joined or indexed after that loop")
 	}
@@ -58,18 +68,19 @@ func (t *Tracer) Items(container any) []any {
 }
 
 // SetItems replaces a list's items.
-func (t *Tracer) SetItems(list *List, items []any) { t.Set(list.Cell, Tuple{Items: items}) }
+func (t *Tracer) SetItems(list *List, items []any) { t.Change(list.Cell, Tuple{Items: items}) }
 
 // Append adds an item to a list.
 func (t *Tracer) Append(list *List, item any) {
 	switch content := list.Get().(type) {
 	case growing:
-		t.Set(list.Cell, growing{append(slices.Clip(content.added), item), content.last})
+		content.added = append(slices.Clip(content.added), item)
+		t.Change(list.Cell, content)
 		if content.last != nil {
 			t.Set(content.last, item)
 		}
 	case Rows:
-		t.Set(list.Cell, Rows{t.Do("cat", []any{content.Stacked, t.Do("unsqueeze", item, int64(0))})})
+		t.Change(list.Cell, Rows{t.Do("cat", []any{content.Stacked, t.Do("unsqueeze", item, int64(0))})})
 	default:
 		items := t.Items(list)
 		if t.region.parent != nil { // an earlier state of the list may be restored
@@ -77,6 +88,16 @@ func (t *Tracer) Append(list *List, item any) {
 		}
 		t.SetItems(list, append(items, item))
 	}
+}
+
+// Prepend puts an item at the front of a list that a loop is filling, and reports false for any other list.
+func (t *Tracer) Prepend(list *List, item any) bool {
+	content, ok := list.Get().(growing)
+	if ok {
+		content.added, content.inserted = append(slices.Clip(content.added), item), content.inserted+1
+		t.Change(list.Cell, content)
+	}
+	return ok
 }
 
 // Last returns the last item of a list that a loop is appending to, and false for any other list.
@@ -119,7 +140,7 @@ func (t *Tracer) Put(dict *Dict, key, value any) {
 	} else {
 		pairs = append(pairs, pair)
 	}
-	t.Set(dict.Cell, Tuple{Items: pairs})
+	t.Change(dict.Cell, Tuple{Items: pairs})
 }
 
 // IsLiteral reports whether v is a bool, int or float that is known.
@@ -146,7 +167,7 @@ func Identical(a, b any) bool {
 		return ok && Identical(a.parts(), b.parts())
 	case growing:
 		b, ok := b.(growing)
-		return ok && slices.EqualFunc(a.added, b.added, Identical)
+		return ok && a.inserted == b.inserted && slices.EqualFunc(a.added, b.added, Identical)
 	default:
 		return a == b
 	}
@@ -173,8 +194,12 @@ func Describe(v any) string {
 		return "a tensor " + v.String()
 	case Either:
 		return fmt.Sprintf("either %s or %s", Describe(v.Yes), Describe(v.No))
+	case *Selection:
+		return "a tensor of data-dependent size"
 	case Number:
 		return "a run-time " + v.kind()
+	case growing, Rows:
+		return "a list of dynamic length"
 	case Tuple:
 		return fmt.Sprintf("%d items", len(v.Items))
 	case *List:

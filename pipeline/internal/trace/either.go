@@ -31,13 +31,16 @@ func (f fork) open(v any, isFirst bool) any {
 	}
 }
 
-// Distribute calls work with arguments among which there is no Either, and no list that holds one in place of its
+// Distribute calls work with arguments among which there is no Either, and no list or dict that holds one in place of its
 // items.
 func (t *Tracer) Distribute(args []any, work func(args []any) any) any {
 	for i, arg := range args {
-		list, isList := arg.(*List)
-		if isList {
-			arg = list.Get()
+		var container *Cell
+		switch given := arg.(type) {
+		case *List:
+			container, arg = given.Cell, given.Get()
+		case *Dict:
+			container, arg = given.Cell, given.Get()
 		}
 		either, ok := arg.(Either)
 		if !ok {
@@ -46,14 +49,14 @@ func (t *Tracer) Distribute(args []any, work func(args []any) any) any {
 		with := func(side any) func() any {
 			return func() any {
 				chosen := slices.Clone(args)
-				if isList {
-					t.Set(list.Cell, side)
+				if container != nil {
+					t.Set(container, side)
 				} else {
 					chosen[i] = side
 				}
 				result := t.Distribute(chosen, work)
-				if isList && Identical(list.Get(), side) {
-					t.Set(list.Cell, either)
+				if container != nil && Identical(container.Get(), side) {
+					t.Set(container, either)
 				}
 				return result
 			}

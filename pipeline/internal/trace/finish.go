@@ -37,7 +37,7 @@ func (t *Tracer) leaves(v any, key string, depth int) []*output {
 	if depth > maxDepth {
 		fault.Raise("the model's result is nested more than %d deep", maxDepth)
 	}
-	switch v := v.(type) {
+	switch v := t.refuse(v).(type) {
 	case nil:
 		return nil
 	case *Tensor:

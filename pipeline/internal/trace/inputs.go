@@ -73,7 +73,7 @@ func (t *Tracer) Replace(weight *Weight, replacement *Tensor) {
 func (t *Tracer) addInput(shown *program.Input, built *build.Value) *input {
 	first := newValue(shown.Name, built)
 	shown.Value = first.Value
-	in := &input{Input: shown, first: first, tensor: &Tensor{Type: first.Type, base: &base{Cell: Lasting(first)}, layout: layout{packed: true}}}
+	in := &input{Input: shown, first: first, tensor: &Tensor{Type: first.Type, base: Lasting(first), layout: layout{packed: true}}}
 	t.inputs = append(t.inputs, in)
 	return in
 }

@@ -39,12 +39,17 @@ var alwaysPacked = strings.Fields("contiguous reshape reshape_as flatten ravel l
 // elementwise is the families whose results are laid out like their first operand.
 var elementwise = strings.Fields("Activations Arithmetic Bitwise Comparison Conversion Functions")
 
+// permuting is the families whose results may be laid out in any order, even if their operands are contiguous.
+var permuting = strings.Fields("Attention Contractions Recurrent")
+
 // layoutOfNew is the layout of a result that has memory of its own.
 func layoutOfNew(c *bound, shape []sym.Expr) layout {
 	isSwapped := func(x any) bool { return !x.(*Tensor).layout.packed && !x.(*Tensor).layout.ordered }
 	name, operands := strings.TrimPrefix(c.Op, "aten."), tensorsIn(c.args)
 	switch {
 	case changesFormat(c):
+		return layout{}
+	case slices.Contains(permuting, c.Family) && !slices.Contains(alwaysPacked, name):
 		return layout{}
 	case slices.Contains(alwaysPacked, name) || memoryFormat(c) == contiguousFormat || !slices.ContainsFunc(operands, isSwapped):
 		return layout{packed: true}

@@ -29,7 +29,9 @@ const (
 // A twin is the pattern of two lists or two dicts that are not the same object.
 type twin struct {
 	isDict  bool
+	class   any
 	content any
+	sources []*Cell // what it may be the same object as
 }
 
 // stacked is the pattern of Rows.
@@ -69,10 +71,16 @@ func (j *joiner) join(a, b any) any {
 		x.sources = append(x.sources, y.sources...)
 		return x
 	}
-	if x, y := twinFor(a, j.left), twinFor(b, j.right); x != nil && y != nil && x.isDict == y.isDict {
+	if x, y := twinFor(a, j.left), twinFor(b, j.right); x != nil && y != nil && x.isDict == y.isDict && x.class == y.class {
 		j.grew = j.grew || x != a
-		x.content = j.join(x.content, y.content)
+		x.content, x.sources = j.join(x.content, y.content), append(x.sources, y.sources...)
 		return x
+	}
+	if x, ok := a.(growing); ok {
+		if y, ok := b.(growing); ok && len(x.added) == len(y.added) && x.inserted == y.inserted {
+			x.added = j.join(Tuple{Items: x.added}, Tuple{Items: y.added}).(Tuple).Items
+			return x
+		}
 	}
 	x, aIsTuple := a.(Tuple)
 	y, bIsTuple := b.(Tuple)
@@ -93,6 +101,9 @@ func (j *joiner) alone(v any, get func(*Cell) any) any {
 	}
 	if n, ok := v.(Number); ok && n.born < j.since {
 		return n
+	}
+	if s, ok := v.(*Selection); ok {
+		fault.Raise("%s, and a branch or loop hands it on", s.problem.Cause)
 	}
 	if either, ok := v.(Either); ok {
 		return fork{parts: j.alone(either.parts(), get)}
@@ -142,9 +153,9 @@ func twinFor(v any, get func(*Cell) any) *twin {
 	case *twin:
 		return v
 	case *List:
-		return &twin{content: get(v.Cell)}
+		return &twin{false, nil, get(v.Cell), []*Cell{v.Cell}}
 	case *Dict:
-		return &twin{true, get(v.Cell)}
+		return &twin{true, v.Class, get(v.Cell), []*Cell{v.Cell}}
 	default:
 		return nil
 	}
@@ -161,6 +172,8 @@ func (t *Tracer) collect(pattern, v any) []*value {
 			v = v.(Rows).Stacked
 		}
 		return t.collect(pattern.tensor, v)
+	case growing:
+		return t.collect(Tuple{Items: pattern.added}, Tuple{Items: v.(growing).added})
 	case fork:
 		return t.collect(pattern.parts, pattern.open(v, t.region.isFirst))
 	case *twin:
@@ -205,6 +218,9 @@ func (t *Tracer) fill(pattern any, next func(*slot) *value) any {
 		return t.wrap(pattern, next(pattern))
 	case stacked:
 		return Rows{t.fill(pattern.tensor, next).(*Tensor)}
+	case growing:
+		pattern.added = t.fill(Tuple{Items: pattern.added}, next).(Tuple).Items
+		return pattern
 	case fork:
 		parts := t.fill(pattern.parts, next).(Tuple).Items
 		condition, isKnown := parts[0].(Number)
@@ -214,8 +230,11 @@ func (t *Tracer) fill(pattern any, next func(*slot) *value) any {
 		return Either{condition, parts[1], parts[2]}
 	case *twin:
 		cell := t.NewCell(t.fill(pattern.content, next))
+		for _, source := range pattern.sources {
+			cell.mayBe(source)
+		}
 		if pattern.isDict {
-			return &Dict{cell}
+			return &Dict{cell, pattern.class}
 		}
 		return &List{cell}
 	case Tuple:

@@ -11,10 +11,15 @@ import (
 type Cell struct {
 	content any
 	born    int // the tracer's clock
+	// doubles is the cells, this one among them, that may be the same place. It is nil if none may be.
+	doubles *[]*Cell
 }
 
+// overwritten is the state of a cell after a change to one of its doubles.
+type overwritten struct{}
+
 // NewCell returns a cell that belongs to the code now running.
-func (t *Tracer) NewCell(content any) *Cell { return &Cell{content, t.clock} }
+func (t *Tracer) NewCell(content any) *Cell { return &Cell{content: content, born: t.clock} }
 
 // Lasting returns a cell that was there before the model began to run.
 func Lasting(content any) *Cell { return &Cell{content: content} }
@@ -30,6 +35,30 @@ func (t *Tracer) Set(cell *Cell, content any) {
 		}
 	}
 	cell.content = content
+}
+
+// Change is Set for what the model does to a tensor's memory or a container, which may have doubles.
+func (t *Tracer) Change(cell *Cell, content any) {
+	if cell.doubles != nil {
+		for _, double := range *cell.doubles {
+			t.Set(double, overwritten{})
+		}
+	}
+	t.Set(cell, content)
+}
+
+// mayBe notes that two cells may be the same place.
+func (c *Cell) mayBe(other *Cell) {
+	for _, each := range []*Cell{c, other} {
+		if each.doubles == nil {
+			each.doubles = &[]*Cell{each}
+		}
+	}
+	if c.doubles != other.doubles {
+		for _, double := range *c.doubles {
+			double.doubles, *other.doubles = other.doubles, append(*other.doubles, double)
+		}
+	}
 }
 
 // A region is the whole model, a branch, or a loop's body: its nodes, and what it did to older cells.

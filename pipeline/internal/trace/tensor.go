@@ -7,6 +7,7 @@ import (
 	"torchkiln/pipeline/internal/aten"
 	"torchkiln/pipeline/internal/build"
 	"torchkiln/pipeline/program"
+	"torchkiln/pipeline/sym"
 	"torchkiln/pipeline/tensor"
 )
 
@@ -14,20 +15,10 @@ import (
 // gives the base a new value, from which the other views are made again when they are read.
 type Tensor struct {
 	program.Type
-	base   *base
+	base   *Cell // the memory that views share: a *value, or overwritten
 	view   *view
 	layout layout
 }
-
-// A base is the memory that views share. Its cell holds a *value, or is overwritten.
-type base struct {
-	*Cell
-	// doubles is the bases, this one among them, that may be the same memory. It is nil if none may be.
-	doubles *[]*base
-}
-
-// overwritten is the state of a base after a write to one of its doubles.
-type overwritten struct{}
 
 // A view is one result of a call whose first argument is its parent.
 type view struct {
@@ -54,8 +45,22 @@ func IsUnknown(v any) bool {
 	return ok && x.DType == tensor.Unknown
 }
 
+// DependsOnData reports whether a value may depend on the values of inputs, and not only on their sizes.
+func (t *Tracer) DependsOnData(v any) bool {
+	switch v := v.(type) {
+	case Tuple:
+		return slices.ContainsFunc(v.Items, t.DependsOnData)
+	case *Tensor:
+		return IsUnknown(v) || t.read(v).built.DependsOnData()
+	case nil, bool, int64, float64, string, sym.Expr:
+		return false
+	default:
+		return true
+	}
+}
+
 func (t *Tracer) newTensor(v *value, layout layout) *Tensor {
-	return &Tensor{Type: v.Type, base: &base{Cell: t.NewCell(v)}, layout: layout}
+	return &Tensor{Type: v.Type, base: t.NewCell(v), layout: layout}
 }
 
 // read returns the value that a tensor has now.
@@ -79,7 +84,11 @@ func (t *Tracer) read(x *Tensor) *value {
 // resultOf makes a call's result a view of its first argument, or a tensor of its own.
 func (t *Tracer) resultOf(c *bound, index int, result *value, isCopy bool) *Tensor {
 	if c.Aliasing == aten.Never || isCopy || result.built == nil {
-		return t.newTensor(result, layoutOfNew(c, result.Shape))
+		x := t.newTensor(result, layoutOfNew(c, result.Shape))
+		if operands := tensorsIn(c.args); c.Op == "aten.einsum" && len(operands) == 1 { // a view, unless it sums
+			x.base.mayBe(operands[0].(*Tensor).base)
+		}
+		return x
 	}
 	parent, isOne := c.args[0].(*Tensor)
 	if !isOne { // views of a list's tensors, as meshgrid makes
@@ -116,18 +125,4 @@ func (t *Tracer) resultOf(c *bound, index int, result *value, isCopy bool) *Tens
 		x.base.mayBe(parent.base)
 	}
 	return x
-}
-
-// mayBe notes that two bases may be the same memory.
-func (b *base) mayBe(other *base) {
-	for _, each := range []*base{b, other} {
-		if each.doubles == nil {
-			each.doubles = &[]*base{each}
-		}
-	}
-	if b.doubles != other.doubles {
-		for _, double := range *b.doubles {
-			double.doubles, *other.doubles = other.doubles, append(*other.doubles, double)
-		}
-	}
 }

@@ -16,14 +16,7 @@ func (t *Tracer) store(x, result *Tensor) *Tensor {
 	if result.DType != x.DType || !build.SameShape(result.Shape, x.Shape) {
 		result = t.Do("copy", x, result)
 	}
-	t.Set(x.base.Cell, t.read(t.scatter(x, result)))
-	if doubles := x.base.doubles; doubles != nil {
-		for _, double := range *doubles {
-			if double != x.base {
-				t.Set(double.Cell, overwritten{})
-			}
-		}
-	}
+	t.Change(x.base, t.read(t.scatter(x, result)))
 	return x
 }
 
