@@ -3,7 +3,6 @@ package assets
 
 import (
 	"embed"
-	"io"
 	"os"
 	"path/filepath"
 
@@ -49,8 +48,5 @@ func (e Example) Unpack(folder string) (string, error) {
 	if err := os.MkdirAll(folder, 0o755); err != nil {
 		return "", err
 	}
-	return path, atomicfile.Write(path, func(file io.Writer) error {
-		_, err := file.Write(data)
-		return err
-	})
+	return path, atomicfile.WriteBytes(path, data)
 }

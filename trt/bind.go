@@ -31,11 +31,8 @@ func (s *server) bindInputs(network *nvinfer.Network, config *nvinfer.Config, re
 			}
 		}
 		if tensor.DecidesSizes() {
-			needed = true
-			if values, ok := request.Values[b.Name]; !ok || !profile.SetValues(b.Name, values.bounds()) {
-				errs = append(errs, fmt.Errorf("the values of input %q decide sizes in the graph, and TensorRT has no range "+
-					"for them; make it a constant, or take the size from a tensor's shape", b.Name))
-			}
+			errs = append(errs, fmt.Errorf("the values of input %q decide sizes in the graph, and TensorRT has no range "+
+				"for them; make it a constant, or take the size from a tensor's shape", b.Name))
 		}
 		largest := b.largest()
 		batched = batched || len(largest) > 0 && largest[0] == int64(request.Settings.MaxBatch)

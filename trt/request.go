@@ -11,9 +11,7 @@ type Request struct {
 	ONNX string
 	// Shapes bounds each input that has a dynamic size, by name. It may bound outputs too, which only a .pte needs,
 	// and only where TensorRT cannot work the bound out.
-	Shapes map[string]Range
-	// Values bounds the elements of each input whose values decide sizes.
-	Values   map[string]Range
+	Shapes   map[string]Range
 	Settings Settings
 	// Model is the path of the user's own file, whose name and hash go into the [Record]. It may be empty.
 	Model string

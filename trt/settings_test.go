@@ -56,13 +56,13 @@ func TestSettingsArrive(t *testing.T) {
 				t.Errorf("more than the defaults:\n%s", got)
 			}
 
-			t.Setenv("RECORDER_SHAPE_TENSOR", "x")
 			wantCalls(t, family, func(r *Request) {
 				s := &r.Settings
 				s.Workspace, s.OptimizationLevel, s.TF32, s.MaxBatch, s.Device = 5<<30, 0, true, 16, 1
-				r.Values = map[string]Range{"x": {[]int64{1, 2}, []int64{3, 4}, []int64{5, 6}}}
 			}, "device GPU-1)", "setMemoryPoolLimit(0, 5368709120)", "setBuilderOptimizationLevel(0)", "setFlag(6)",
-				"setDimensions(x, 0, 2: 1 4)", "setDimensions(x, 2, 2: 16 4)", "setShapeValues(x, 1, 2: 3 4)", "addOptimizationProfile(1)")
+				"setDimensions(x, 0, 2: 1 4)", "setDimensions(x, 2, 2: 16 4)", "addOptimizationProfile(1)")
+
+			t.Setenv("RECORDER_SHAPE_TENSOR", "x")
 			_, err := record(t, family, func(*Request) {})
 			wantError(t, err, `the values of input "x" decide sizes`)
 		})

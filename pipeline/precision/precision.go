@@ -25,8 +25,7 @@ const (
 	INT8 Precision = "int8"
 )
 
-// Parse reads a precision's name.
-func Parse(text string) (Precision, error) {
+func parse(text string) (Precision, error) {
 	precision := Precision(strings.ToLower(strings.TrimSpace(text)))
 	if !slices.Contains([]Precision{FP32, FP16, BF16, INT8}, precision) {
 		return "", fmt.Errorf("%q is not a precision; use fp32, fp16, bf16 or int8", text)
@@ -130,7 +129,7 @@ func (j *job) prepare() {
 	if j.Precision == "" {
 		j.Precision = FP32
 	}
-	j.Precision = fault.Must(Parse(string(j.Precision)))
+	j.Precision = fault.Must(parse(string(j.Precision)))
 	j.fitTarget()
 	switch {
 	case j.Precision == BF16:

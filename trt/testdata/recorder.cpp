@@ -117,18 +117,10 @@ struct Profile : Root {
     }
     SKIP1
 #if TRT10
-    virtual bool setShapeValues(char const* name, int32_t which, int32_t const* v, int32_t n) {
-        return record(__func__, "%s, %d, %d: %d %d", name, which, n, v[0], v[1]);
-    }
-    SKIP1
+    SKIP2
 #endif
     SKIP3
     virtual bool isValid() { return true; }
-#if !TRT10
-    virtual bool setShapeValues(char const* name, int32_t which, int64_t const* v, int32_t n) {
-        return record(__func__, "%s, %d, %d: %ld %ld", name, which, n, v[0], v[1]);
-    }
-#endif
 };
 
 struct Config : Root {

@@ -26,12 +26,12 @@ converted exactly, such as one with a dynamic value where a fixed one is needed,
 // TestManual keeps docs/operators.md equal to the registry.
 func TestManual(t *testing.T) {
 	rows := map[string][]string{}
-	for _, name := range Names() {
+	for _, name := range slices.Sorted(maps.Keys(operators())) {
 		for _, overload := range Lookup(name) {
 			rows[overload.Family] = append(rows[overload.Family], fmt.Sprintf("- `%s(%s)`\n", name, overload.Signature))
 		}
 	}
-	manual := fmt.Sprintf(manualHead, len(Names()))
+	manual := fmt.Sprintf(manualHead, len(operators()))
 	for _, family := range slices.Sorted(maps.Keys(rows)) {
 		manual += "\n## " + family + "\n\n" + strings.Join(rows[family], "")
 	}

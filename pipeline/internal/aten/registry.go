@@ -107,9 +107,6 @@ var operators = sync.OnceValue(func() map[string][]*Overload {
 // Lookup returns the overloads of an operator such as "add", in the order in which to try them.
 func Lookup(name string) []*Overload { return operators()[name] }
 
-// Names returns every operator's name, sorted.
-func Names() []string { return slices.Sorted(maps.Keys(operators())) }
-
 // op registers an operator that returns one tensor. See Signature for the notation.
 func (r *registry) op(signature string, convert func(*Builder, Args) Value) {
 	r.view(signature, Never, convert)

@@ -9,7 +9,6 @@ import (
 	"torchkiln/pipeline/internal/aten"
 	"torchkiln/pipeline/internal/build"
 	"torchkiln/pipeline/program"
-	"torchkiln/pipeline/sym"
 	"torchkiln/pipeline/tensor"
 )
 
@@ -20,14 +19,6 @@ type Call struct {
 	Keywords []aten.Keyword
 	// Name is the node's name in the file, if it has one.
 	Name string
-}
-
-// A bound call has found its overload, and has one argument for each parameter.
-type bound struct {
-	Call
-	*aten.Overload
-	args  []any
-	given []bool
 }
 
 // Do calls an ATen operator that returns one tensor.
@@ -84,78 +75,6 @@ func (t *Tracer) Call(call Call) any {
 		return results[0]
 	}
 }
-
-type variant uint8
-
-const (
-	plain   variant = iota
-	inPlace         // add_, __iand__
-	copying         // view_copy
-)
-
-// resolve returns the name under which an operator's converter is registered. ATen's have no namespace there.
-func resolve(op string) (string, variant) {
-	name := strings.TrimPrefix(op, "aten.")
-	switch {
-	case aten.Lookup(name) != nil:
-		return name, plain
-	case strings.HasPrefix(name, "__i"):
-		return "__" + name[3:], inPlace
-	case strings.HasSuffix(name, "_"):
-		return name[:len(name)-1], inPlace
-	default:
-		return strings.TrimSuffix(name, "_copy"), copying
-	}
-}
-
-func (t *Tracer) bind(call Call, name string) (*bound, *program.Problem) {
-	overloads := aten.Lookup(name)
-	if overloads == nil {
-		return nil, &program.Problem{
-			Topic: program.AboutUnsupported, Cause: "no converter",
-			Advice: "Spell an operator that has no converter with those in docs/operators.md, and save the model again.",
-		}
-	}
-	args, keywords := t.plainAll(call.Args), slices.Clone(call.Keywords)
-	for i := range keywords {
-		keywords[i].Value = t.plain(keywords[i].Value)
-	}
-	// An in-place variant calls its first parameter self, whatever the plain one calls it.
-	if len(args) == 0 && len(keywords) > 0 && keywords[0].Name == "self" && call.Op != "aten."+name {
-		args, keywords = []any{keywords[0].Value}, keywords[1:]
-	}
-	for _, overload := range overloads {
-		if values, given, ok := overload.Bind(args, keywords, kindOf); ok {
-			return &bound{call, overload, values, given}, nil
-		}
-	}
-	if slices.ContainsFunc(tensorsIn(mapLeaves(args, t.refuse).([]any)), IsUnknown) {
-		return nil, &program.Problem{}
-	}
-	return nil, &program.Problem{Topic: program.AboutUnsupported, Cause: "no converter for this form of its arguments"}
-}
-
-func kindOf(arg any) string {
-	if number, ok := arg.(Number); ok {
-		return number.kind()
-	}
-	return "Tensor"
-}
-
-// plain turns tuples and lists into []any.
-func (t *Tracer) plain(arg any) any {
-	switch arg.(type) {
-	case Tuple, *List:
-		return t.plainAll(t.Items(arg))
-	case Either:
-		fault.Raise("an operator is given %s, but an engine needs one type and rank", Describe(arg))
-		return nil
-	default:
-		return arg
-	}
-}
-
-func (t *Tracer) plainAll(args []any) []any { return mapItems(args, t.plain) }
 
 // record adds a node for a call on the present values of its arguments.
 func (t *Tracer) record(c *bound) []*value {
@@ -232,55 +151,4 @@ func (c Call) nodeName() string {
 		return c.Name
 	}
 	return strings.Trim(c.Op[strings.LastIndex(c.Op, ".")+1:], "_")
-}
-
-// present replaces a tensor or a run-time number by the value that it has now.
-func (t *Tracer) present(leaf any) any {
-	switch leaf := leaf.(type) {
-	case *Tensor:
-		return t.read(leaf)
-	case Number:
-		return &value{leaf.value.Value, leaf.value.built.Weak(true)}
-	default:
-		return leaf
-	}
-}
-
-func inProgram(leaf any) any {
-	switch leaf := leaf.(type) {
-	case *value:
-		return leaf.Value
-	case aten.Device:
-		return string(leaf)
-	case nil, bool, int64, float64, string, sym.Expr, tensor.DType:
-		return leaf
-	default:
-		return Describe(leaf)
-	}
-}
-
-func mapLeaves(arg any, f func(any) any) any {
-	if items, ok := arg.([]any); ok {
-		return mapItems(items, func(item any) any { return mapLeaves(item, f) })
-	}
-	return f(arg)
-}
-
-func mapItems(items []any, f func(any) any) []any {
-	mapped := make([]any, len(items))
-	for i, item := range items {
-		mapped[i] = f(item)
-	}
-	return mapped
-}
-
-func tensorsIn(args []any) []any {
-	var tensors []any
-	mapLeaves(args, func(leaf any) any {
-		if _, ok := leaf.(*Tensor); ok {
-			tensors = append(tensors, leaf)
-		}
-		return nil
-	})
-	return tensors
 }

@@ -108,25 +108,6 @@ func (p *Profile) SetShapes(input string, shapes [3][]int64) bool {
 	return ok
 }
 
-// SetValues bounds the values of an input that decides sizes.
-func (p *Profile) SetValues(input string, bounds [3][]int64) bool {
-	ok := true
-	for selector, values := range bounds {
-		data := unsafe.Pointer(unsafe.SliceData(values))
-		if p.abi == TensorRT10 {
-			narrow := make([]int32, len(values))
-			for i, value := range values {
-				narrow[i] = int32(value)
-				ok = ok && int64(narrow[i]) == value
-			}
-			data = unsafe.Pointer(unsafe.SliceData(narrow))
-		}
-		ok = ok && asBool(p.call(profileSetShapeValues,
-			uintptr(native.CString(input)), uintptr(selector), uintptr(data), uintptr(len(values))))
-	}
-	return ok
-}
-
 // AddProfile adds a complete profile.
 func (c *Config) AddProfile(p *Profile) bool {
 	return asBool(p.call(profileIsValid)) && asInt(c.call(configAddOptimizationProfile, p.outer)) >= 0

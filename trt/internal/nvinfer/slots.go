@@ -89,9 +89,8 @@ var (
 	tensorGetType       = afterDestructor(7, 6, 6)
 	tensorIsShapeTensor = afterDestructor(21, 15, 11)
 
-	profileSetDimensions  = afterDestructor(2, 2, 2)
-	profileSetShapeValues = afterDestructor(4, 8, 8) // takes int32 in TensorRT 10; setShapeValuesV2, with int64, since
-	profileIsValid        = afterDestructor(9, 7, 7)
+	profileSetDimensions = afterDestructor(2, 2, 2)
+	profileIsValid       = afterDestructor(9, 7, 7)
 
 	memoryData     = afterDestructor(2, 2, 2)
 	memorySize     = afterDestructor(3, 3, 3)
