@@ -98,6 +98,31 @@ class LoopLists(nn.Module):
         return torch.stack(backwards), torch.concat(signed[::-1]), total.count
 
 
+@case(rows, SCRIPT, **ROWS)
+class CountedWhile(nn.Module):
+    def forward(self, x):
+        evens, i = [], 0
+        while i < x.size(0):
+            evens.append(x[i] * i)
+            i += 2
+        backwards, j = [x[0]], x.size(0) - 1
+        while j >= 3:
+            backwards.append(x[j] + backwards[-1])
+            j -= 3
+        return torch.stack(evens), torch.cat(backwards), i, j
+
+
+@case(rows, SCRIPT, **ROWS, refusal=["same number of tensors", "data-dependent"])
+class CollectedUntilBreak(nn.Module):
+    def forward(self, x):
+        kept = []
+        for row in x:
+            if row.sum() > 0:
+                break
+            kept.append(row)
+        return torch.stack(kept)
+
+
 @case(around, SCRIPT, runs=CENTRES)
 class Exits(nn.Module):
     def forward(self, x):

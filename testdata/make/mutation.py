@@ -81,6 +81,7 @@ class HarmlessAttributes(nn.Module):
     def __init__(self):
         super().__init__()
         self.calls, self.history, self.latest, self.cache = 0, [], None, None
+        self.ramp = torch.zeros(0)
 
     def forward(self, x):
         self.calls += 1
@@ -90,7 +91,30 @@ class HarmlessAttributes(nn.Module):
         if cache is None:
             cache = torch.arange(x.size(0))
             self.cache = cache
-        return x * cache
+        if len(self.ramp) != len(x):
+            self.ramp = torch.linspace(0, 1, len(x))
+        return x * cache + self.ramp
+
+
+@case(lambda: (floats(4),), ("script",), refusal=["seen", "keeps its type and shape"])
+class GrowingAttribute(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.seen = torch.zeros(0)
+
+    def forward(self, x):
+        self.seen = torch.cat([self.seen, torch.ones(1)])
+        return x * self.seen.sum()
+
+
+@case(lambda: (floats(3, 4),), ("script",))
+class StridesAndOut(nn.Module):
+    def forward(self, x):
+        turned, joined = (x * 2).t(), torch.empty(0)
+        torch.cat([x, x], out=joined)
+        windows = turned.as_strided((2, 3), (turned.stride(1), x.stride()[1]), 1)
+        windows[0] += 1
+        return windows, turned, joined
 
 
 @case(lambda: (floats(4),), ("script",), refusal=["calls", "keeps only tensors as state"])
@@ -132,7 +156,8 @@ class MaskedUpdates(nn.Module):
         y[x < 0] = x[x < 0].exp() + 1
         y[chosen] = self.expert(y[chosen]) * x[0]
         y[:, columns] += x[:, columns]
-        return y, x[chosen].sum(0), x[x > x.mean()].mean()
+        columns[0] = True
+        return y, x[chosen].sum(0), x[x > x.mean()].mean(), x[x < 0].max(), x.masked_select(columns).min()
 
 
 @case(lambda: (floats(2, 2, 4),), ("script",), runs=[(), (), ()], state=["cache", "position"])

@@ -130,3 +130,10 @@ class Resized(nn.Module):
 class UncountedPieces(nn.Module):
     def forward(self, x):
         return x.split(2)[-1]
+
+
+@case(lambda: (floats(3, 2),), ("script",))
+class PadSequence(nn.Module):
+    def forward(self, x):
+        right = nn.utils.rnn.pad_sequence([x, x[:1]], padding_value=7.0)
+        return right, nn.utils.rnn.pad_sequence([x[0], x[:, 0]], batch_first=True, padding_side="left")

@@ -160,6 +160,25 @@ class NestedEncoder(nn.Module):
         return self.encoder(x, src_key_padding_mask=padding)
 
 
+@case(lambda: (floats(2, 4),), SCRIPT)
+class TextAndOrder(nn.Module):
+    def forward(self, x):
+        name, pairs = "layer %d of %s" % (12, "encoder"), [(3, 1), (1, 2), (1, 0)]  # noqa: UP031
+        pairs.sort()
+        places = [name.find("er"), name.find("er", 4), name.rfind("e", 0, -4), name.find("layer", 1), len(name)]
+        return x * ("of" in name), places, pairs, torch.arange(0.5, 4.2, 1.5, dtype=torch.int64)
+
+
+@case(lambda future: (floats(1, 3, 8), torch.full((3, 3), future).triu(1)), SCRIPT, runs=[(-math.inf,), (-1.0,)])
+class DetectedCausalMask(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.decoder = nn.TransformerDecoder(nn.TransformerDecoderLayer(8, 2, 12, batch_first=True), 2)
+
+    def forward(self, x, mask):
+        return self.decoder(x, x * 2, tgt_mask=mask)
+
+
 for operator in ("first", "second"):
     torch.library.define(f"custom::{operator}", "(Tensor x) -> Tensor")
     torch.library.impl(f"custom::{operator}", "CompositeExplicitAutograd", torch.sin)

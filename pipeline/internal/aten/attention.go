@@ -53,8 +53,9 @@ func dotProductAttention(b *Builder, a Args, mask Value) attended {
 	if mask != nil {
 		bias = maskAsBias(b, mask, query.DType)
 	}
-	if a.Bool("is_causal") {
+	if isCausal := a.Tensor("is_causal"); isCausal.Data() == nil || a.Bool("is_causal") {
 		isPast := b.LessOrEqual(b.Iota(key.Shape[key.Axis(-2)]), b.Unsqueeze(b.Iota(query.Shape[query.Axis(-2)]), 1))
+		isPast = b.Or(isPast, b.Not(isCausal))
 		if mask == nil {
 			bias = maskAsBias(b, isPast, query.DType)
 		} else {

@@ -15,6 +15,26 @@ func padding(r *registry) {
 	r.op("reflection_pad1d|reflection_pad2d|reflection_pad3d(self, padding)", padOperator("padding", "reflect"))
 	r.op("replication_pad1d|replication_pad2d|replication_pad3d(self, padding)", padOperator("padding", "replicate"))
 	r.op("_pad_circular(self, pad)", padOperator("pad", "circular"))
+	r.op("pad_sequence(sequences:list, batch_first=False, padding_value=0.0, padding_side='right')", padSequence)
+}
+
+func padSequence(b *Builder, a Args) Value {
+	sequences, longest := someTensors(a, "sequences"), sym.Const(0)
+	for _, x := range sequences {
+		longest = longest.Max(x.Shape[0])
+	}
+	for i, x := range sequences {
+		amounts, side := make([]Size, 2*x.Rank()), 2*x.Rank()-1
+		if a.String("padding_side") == "left" {
+			side--
+		}
+		amounts[side] = longest.Sub(x.Shape[0])
+		sequences[i] = padWith(b, x, amounts, "constant", a.Tensor("padding_value"))
+	}
+	if a.Bool("batch_first") {
+		return b.Stack(sequences, 0)
+	}
+	return b.Stack(sequences, 1)
 }
 
 // padOperator pads in a given mode, or else in the one that an argument names.

@@ -73,6 +73,9 @@ func evenSteps(b *Builder, a Args, dtype tensor.DType) Value {
 	}
 	last, positions := count.Plus(-1), b.Iota(count)
 	step := b.Div(b.Sub(b.Cast(end, rounded), b.Cast(start, rounded)), last.Max(sym.Const(1)))
+	if !dtype.IsFloat() && step.Data() == nil {
+		fault.Raise("integers in steps that are not fixed need float64, which TensorRT lacks; use arange and //")
+	}
 	nearStart := b.Less(positions, count.FloorDiv(sym.Const(2)).Max(sym.Const(1)))
 	offsets := b.Cast(b.Where(nearStart, positions, b.Sub(positions, last)), tensor.Float64)
 	return b.Add(b.Where(nearStart, start, end), b.Mul(offsets, step))

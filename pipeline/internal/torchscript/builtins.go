@@ -56,6 +56,10 @@ func (in *interpreter) dispatch(op string, args []any, keywords []aten.Keyword) 
 	if i := slices.IndexFunc(args, trace.IsUnknown); i >= 0 && isPrimitive(name) && aten.Lookup(name) == nil {
 		return args[i]
 	}
+	if name == "arange" && slices.Contains(keywords, aten.Keyword{Name: "dtype", Value: aten.ScalarType(tensor.Int64)}) {
+		// The releases that have TorchScript drop the fractions before they count the elements. Later ones do not.
+		args = each(args, func(bound any) any { return in.t.Convert(bound, tensor.Int64) })
+	}
 	return in.t.Call(trace.Call{Op: op, Args: in.autocasted(name, in.unwrap(name, args)), Keywords: keywords})
 }
 

@@ -44,8 +44,9 @@ func (m *Model) Run(t *trace.Tracer, arguments []aten.Keyword, unknown []Attribu
 		param := m.Params[slices.IndexFunc(m.Params, func(p Param) bool { return p.Name == argument.Name })]
 		arguments[i].Value = in.conform(argument.Value, param.Declared)
 	}
-	result := in.invoke(m.forward(), []any{in.load(m.root)}, arguments)
-	return result, in.settleState()
+	forward := func() any { return in.invoke(m.forward(), []any{in.load(m.root)}, arguments) }
+	result := forward()
+	return result, in.settleState(forward)
 }
 
 // conform converts an argument as a call from Python would.

@@ -187,17 +187,22 @@ func checkLength(length float64) {
 }
 
 func sorted(t *trace.Tracer, items, args []any) []any {
-	slices.SortStableFunc(items, func(a, b any) int {
-		if word, ok := a.(string); ok {
-			return cmp.Compare(word, b.(string))
-		}
-		greater, less := t.Compute("gt", a, b), t.Compute("lt", a, b)
-		return int(known(t.Convert(greater, tensor.Int64), "an order") - known(t.Convert(less, tensor.Int64), "an order"))
-	})
+	slices.SortStableFunc(items, func(a, b any) int { return compare(t, a, b) })
 	if optional(args, 1, false) == true {
 		slices.Reverse(items)
 	}
 	return items
+}
+
+func compare(t *trace.Tracer, a, b any) int {
+	switch a := a.(type) {
+	case string:
+		return cmp.Compare(a, b.(string))
+	case trace.Tuple:
+		return slices.CompareFunc(a.Items, t.Items(b), func(a, b any) int { return compare(t, a, b) })
+	}
+	greater, less := t.Compute("gt", a, b), t.Compute("lt", a, b)
+	return int(known(t.Convert(greater, tensor.Int64), "an order") - known(t.Convert(less, tensor.Int64), "an order"))
 }
 
 func pop(t *trace.Tracer, args []any) any {

@@ -95,6 +95,7 @@ var tensorQueries = map[string]primitive{
 	"is_signed":         onTensor(func(_ *trace.Tracer, x *trace.Tensor) any { return x.DType != tensor.Bool && x.DType != tensor.Uint8 }),
 	"is_same_size":      func(t *trace.Tracer, args []any) any { return equal(t, size(t, args[:1]), size(t, args[1:])) },
 	"result_type":       func(t *trace.Tracer, args []any) any { return aten.ScalarType(t.Do("add", args...).DType) },
+	"stride":            func(t *trace.Tracer, args []any) any { return allOrOne(t, t.Strides(args[0].(*trace.Tensor)), args) },
 	"is_nonzero":        conversion(tensor.Bool),
 	"is_contiguous":     onTensor((*trace.Tracer).IsContiguous),
 	"_shape_as_tensor":  func(t *trace.Tracer, args []any) any { return t.Do("tensor", size(t, args), tensor.Int64) },
@@ -120,13 +121,15 @@ var selectionQueries = map[string]primitive{
 	"numel": func(t *trace.Tracer, args []any) any {
 		return folded(t, "mul", int64(1), t.Sizes(args[0].(*trace.Selection)))
 	},
-	"size": func(t *trace.Tracer, args []any) any {
-		sizes := t.Sizes(args[0].(*trace.Selection))
-		if len(args) > 1 {
-			return sizes[position(args[1], len(sizes))]
-		}
-		return t.NewList(sizes)
-	},
+	"size": func(t *trace.Tracer, args []any) any { return allOrOne(t, t.Sizes(args[0].(*trace.Selection)), args) },
+}
+
+// allOrOne returns a list with an item for each axis, or the item of the axis that the second argument names.
+func allOrOne(t *trace.Tracer, items, args []any) any {
+	if len(args) > 1 {
+		return items[position(args[1], len(items))]
+	}
+	return t.NewList(items)
 }
 
 func onTensor(query func(*trace.Tracer, *trace.Tensor) any) primitive {

@@ -65,21 +65,49 @@ func snapshot(v any) any {
 }
 
 // settleState tells the tracer of the tensors that forward has replaced, and returns the other attributes that the
-// next call would find changed. A cache, which is filled once and whatever the inputs' values, is no such change.
-func (in *interpreter) settleState() (changed []Attribute) {
+// next call would find changed.
+func (in *interpreter) settleState(forward func() any) (changed []Attribute) {
+	var second map[Attribute]any // what a second call leaves
 	for _, attribute := range in.touched {
-		saved, now := attribute.saved.Get(attribute.key), snapshot(attribute.cell.Get())
-		weight, wasTensor := saved.(*pickle.Tensor)
-		dict, wasDict := saved.(*pickle.Dict)
+		now := snapshot(attribute.cell.Get())
+		mayBeCache := attribute.wasEmpty(now) && !trace.Identical(attribute.first, now) && !in.t.DependsOnData(now)
+		if mayBeCache && second == nil {
+			second = in.rehearse(forward)
+		}
+		weight, wasTensor := attribute.saved.Get(attribute.key).(*pickle.Tensor)
 		switch replacement, isTensor := now.(*trace.Tensor); {
+		case mayBeCache && trace.Identical(second[attribute.Attribute], now):
+			in.t.Warn(attribute.Name, "forward fills this attribute on its first call, and every run of the engine is like that one")
 		case wasTensor && isTensor:
 			in.t.Replace(in.model.weights[weight], replacement)
-		case trace.Identical(attribute.first, now):
-		case (saved == nil || wasDict && len(dict.Keys) == 0) && !in.t.DependsOnData(now):
-			in.t.Warn(attribute.Name, "forward fills this attribute on its first call, and every run of the engine is like that one")
-		default:
+		case !trace.Identical(attribute.first, now):
 			changed = append(changed, attribute.Attribute)
 		}
 	}
 	return changed
+}
+
+// wasEmpty reports whether the file has what a cache starts with: None, an empty dict, or a tensor of another shape.
+func (a touched) wasEmpty(now any) bool {
+	switch saved := a.saved.Get(a.key).(type) {
+	case *pickle.Dict:
+		return len(saved.Keys) == 0
+	case *pickle.Tensor:
+		x, isTensor := now.(*trace.Tensor)
+		return isTensor && x.String() != a.first.(*trace.Tensor).String()
+	default:
+		return saved == nil
+	}
+}
+
+// rehearse returns what one more call would leave in the attributes, or none of them if it would fail.
+func (in *interpreter) rehearse(forward func() any) map[Attribute]any {
+	left := map[Attribute]any{}
+	in.t.Rehearse(func() {
+		forward()
+		for _, attribute := range in.touched {
+			left[attribute.Attribute] = snapshot(attribute.cell.Get())
+		}
+	})
+	return left
 }

@@ -1,6 +1,7 @@
 package torchscript
 
 import (
+	"regexp"
 	"strings"
 
 	"torchkiln/internal/fault"
@@ -20,14 +21,15 @@ var stringMethods = map[string]primitive{
 	"gt":           onStrings(func(s []string) any { return s[0] > s[1] }),
 	"startswith":   onStrings(func(s []string) any { return strings.HasPrefix(s[0], s[1]) }),
 	"endswith":     onStrings(func(s []string) any { return strings.HasSuffix(s[0], s[1]) }),
+	"le":           onStrings(func(s []string) any { return s[0] <= s[1] }),
+	"ge":           onStrings(func(s []string) any { return s[0] >= s[1] }),
 	"__contains__": onStrings(func(s []string) any { return strings.Contains(s[0], s[1]) }),
-	"find":         onStrings(func(s []string) any { return int64(strings.Index(s[0], s[1])) }),
-	"rfind":        onStrings(func(s []string) any { return int64(strings.LastIndex(s[0], s[1])) }),
-	"count":        onStrings(func(s []string) any { return int64(strings.Count(s[0], s[1])) }),
-	"isdigit":      onStrings(func(s []string) any { return s[0] != "" && strings.Trim(s[0], "0123456789") == "" }),
-	"strip":        onStrings(func(s []string) any { return strings.Trim(s[0], append(s, whitespace)[1]) }),
-	"lstrip":       onStrings(func(s []string) any { return strings.TrimLeft(s[0], append(s, whitespace)[1]) }),
-	"rstrip":       onStrings(func(s []string) any { return strings.TrimRight(s[0], append(s, whitespace)[1]) }),
+	"find":         finding(strings.Index), "rfind": finding(strings.LastIndex),
+	"count":   onStrings(func(s []string) any { return int64(strings.Count(s[0], s[1])) }),
+	"isdigit": onStrings(func(s []string) any { return s[0] != "" && strings.Trim(s[0], "0123456789") == "" }),
+	"strip":   onStrings(func(s []string) any { return strings.Trim(s[0], append(s, whitespace)[1]) }),
+	"lstrip":  onStrings(func(s []string) any { return strings.TrimLeft(s[0], append(s, whitespace)[1]) }),
+	"rstrip":  onStrings(func(s []string) any { return strings.TrimRight(s[0], append(s, whitespace)[1]) }),
 	"replace": onStrings(func(s []string) any {
 		checkLength(float64(strings.Count(s[0], s[1])) * float64(len(s[2])))
 		return strings.ReplaceAll(s[0], s[1], s[2])
@@ -42,7 +44,7 @@ var stringMethods = map[string]primitive{
 		}
 		return string(part)
 	},
-	"split": split, "join": join, "format": format,
+	"split": split, "join": join, "format": format, "percentFormat": percentFormat,
 }
 
 // onStrings makes a method whose arguments must all be strings.
@@ -56,6 +58,26 @@ func onStrings(f func([]string) any) primitive {
 			}
 		}
 		return f(texts)
+	}
+}
+
+// finding takes a string, what to find in it, and perhaps where to start and to end. An end of -1 is the string's.
+func finding(index func(text, part string) int) primitive {
+	return func(_ *trace.Tracer, args []any) any {
+		text := args[0].(string)
+		size, start, end := int64(len(text)), known(optional(args, 2, int64(0)), "a start"), known(optional(args, 3, int64(-1)), "an end")
+		if start < 0 {
+			start = max(size+start, 0)
+		}
+		if end < 0 {
+			end = max(size+end+1, 0)
+		}
+		if end = min(end, size); start <= end {
+			if at := index(text[start:end], args[1].(string)); at >= 0 {
+				return start + int64(at)
+			}
+		}
+		return int64(-1)
 	}
 }
 
@@ -90,4 +112,22 @@ func format(t *trace.Tracer, args []any) any {
 		}
 	}
 	return done + rest
+}
+
+var placeholder = regexp.MustCompile(`%.`)
+
+// percentFormat is the operator %. Like format, it may spell a float otherwise than PyTorch does.
+func percentFormat(t *trace.Tracer, args []any) any {
+	values := args[1:]
+	if tuple, ok := args[1].(trace.Tuple); ok {
+		values = tuple.Items
+	}
+	return bounded(placeholder.ReplaceAllStringFunc(args[0].(string), func(found string) string {
+		if found == "%%" {
+			return "%"
+		}
+		value := values[0]
+		values = values[1:]
+		return text(t, value)
+	}))
 }

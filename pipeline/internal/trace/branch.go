@@ -19,7 +19,7 @@ func (e Exception) Error() string { return "the model raises, for these inputs: 
 // ends up with the result of an If node. An engine cannot raise, so a branch that does is dropped.
 func (t *Tracer) If(condition any, yes, no func()) {
 	condition = t.Convert(condition, tensor.Bool)
-	switch condition {
+	switch t.assumed(condition) {
 	case true:
 		yes()
 		return
@@ -28,8 +28,9 @@ func (t *Tracer) If(condition any, yes, no func()) {
 		return
 	}
 	place := t.Place
-	first, firstErr := t.attempt(yes)
-	second, secondErr := t.attempt(no)
+	flag := t.valueFor(&slot{}, condition)
+	first, firstErr := t.attempt(flag.Value, true, yes)
+	second, secondErr := t.attempt(flag.Value, false, no)
 	switch {
 	case firstErr != nil && secondErr != nil:
 		fault.Check(secondErr)
@@ -39,7 +40,7 @@ func (t *Tracer) If(condition any, yes, no func()) {
 		t.commit(first)
 	default:
 		t.Place = place
-		t.merge(t.valueFor(&slot{}, condition), first, second)
+		t.merge(condition, flag, first, second)
 	}
 }
 
@@ -50,9 +51,33 @@ func (t *Tracer) Choose(condition any, yes, no func() any) any {
 	return result.Get()
 }
 
+// assumed returns a condition's value if an enclosing branch has tested it, and otherwise the condition.
+func (t *Tracer) assumed(condition any) any {
+	if n, ok := condition.(Number); ok {
+		tested, holds := withoutNot(n.value.Value, true)
+		for r := t.region; r != nil; r = r.parent {
+			if outer, outerHolds := withoutNot(r.condition, r.isFirst); outer == tested {
+				return holds == outerHolds
+			}
+		}
+	}
+	return condition
+}
+
+// withoutNot restates that a flag has a value, in terms of the flag that it negates.
+func withoutNot(flag *program.Value, holds bool) (*program.Value, bool) {
+	if flag != nil && flag.Node != nil && flag.Node.Op == "aten.logical_not" {
+		if negated, ok := flag.Node.Args[0].Value.(*program.Value); ok {
+			return withoutNot(negated, !holds)
+		}
+	}
+	return flag, holds
+}
+
 // attempt records a branch, and returns the model's exception if it ends in one.
-func (t *Tracer) attempt(branch func()) (*region, error) {
+func (t *Tracer) attempt(condition *program.Value, holds bool, branch func()) (*region, error) {
 	r, before := t.begin(), len(t.problems)
+	r.condition, r.isFirst = condition, holds
 	err := fault.Catch(func() { t.within(r, branch) })
 	if err != nil && !errors.As(err, new(Exception)) {
 		t.commit(r) // the problems so far point at its nodes
@@ -64,16 +89,21 @@ func (t *Tracer) attempt(branch func()) (*region, error) {
 	return r, err
 }
 
-func (t *Tracer) merge(condition *value, yes, no *region) {
+func (t *Tracer) merge(asTested any, condition *value, yes, no *region) {
 	cells := slices.Clone(yes.changed)
 	for _, cell := range no.changed {
 		if _, seen := yes.other[cell]; !seen {
 			cells = append(cells, cell)
 		}
 	}
-	yes.isFirst = true
 	onData := condition.built != nil && condition.built.DependsOnData()
-	j, patterns := joiner{left: yes.get, right: no.get, since: yes.began, forks: true, strict: onData}, Tuple{}
+	j, patterns := joiner{left: yes.get, right: no.get, since: yes.began, strict: onData}, Tuple{}
+	j.flag = func(inFirst bool) any {
+		if inFirst {
+			return asTested
+		}
+		return t.Compute("logical_not", asTested)
+	}
 	for _, cell := range cells {
 		patterns.Items = append(patterns.Items, j.join(yes.get(cell), no.get(cell)))
 	}

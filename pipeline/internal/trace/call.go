@@ -33,7 +33,7 @@ func (t *Tracer) Call(call Call) any {
 		out, isTensor := call.Keywords[i].Value.(*Tensor)
 		if isTensor {
 			call.Keywords = slices.Delete(slices.Clone(call.Keywords), i, i+1)
-			return t.store(out, t.refuse(t.Call(call)).(*Tensor))
+			return t.storeOrResize(out, t.refuse(t.Call(call)).(*Tensor))
 		}
 	}
 	name, variant := resolve(call.Op)
@@ -48,8 +48,12 @@ func (t *Tracer) Call(call Call) any {
 		}
 	}
 	c.args = mapLeaves(c.args, t.refuse).([]any)
-	if name == "as_strided" && !c.args[0].(*Tensor).isWhole() {
-		return t.unconverted(call, &program.Problem{Topic: program.AboutOperator, Cause: "its input's layout in memory is not known"})
+	if name == "as_strided" {
+		memory := t.memoryOf(c.args[0].(*Tensor))
+		if memory == nil {
+			return t.unconverted(call, &program.Problem{Topic: program.AboutOperator, Cause: "its input's layout in memory is not known"})
+		}
+		c.args[0] = memory
 	}
 	before := len(t.problems)
 	values := t.record(c)

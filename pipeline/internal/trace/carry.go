@@ -20,6 +20,7 @@ type loop struct {
 	last     map[*Cell]*Cell // the last item of each
 
 	body    *region // the latest recording
+	starts  Tuple   // what the carried cells held at its start
 	earlier []any   // the tensors that the recording before it appended
 	goesOn  any
 }
@@ -34,6 +35,11 @@ func (t *Tracer) recordLoop(count, condition any, body func(index any) any) {
 	for grew := true; grew; grew = l.learn() {
 		t.problems = t.problems[:before]
 		t.recordBody(l, body)
+	}
+	if count == nil && len(l.filled) > 0 { // what a loop collects needs a length
+		if l.count = l.rounds(condition); l.count != nil {
+			count, condition, l.goesOn = sizeArg(*l.count), true, true
+		}
 	}
 	t.Place = place
 	flag := &slot{Type: program.Type{DType: tensor.Bool}}
@@ -106,6 +112,7 @@ func (t *Tracer) recordBody(l *loop, body func(index any) any) {
 		index := param(t.builder.LoopIndex(l.count))
 		index.Name = t.unique("index")
 		t.assign(l.carried, t.fill(l.patterns, func(s *slot) *value { return param(t.builder.Carried(s.Type)) }))
+		l.starts = contents(l.carried)
 		for _, list := range l.filled {
 			t.Set(list, growing{last: l.last[list]})
 		}
@@ -122,6 +129,8 @@ func (l *loop) learn() bool {
 		case i >= 0:
 			l.patterns.Items[i] = j.join(l.patterns.Items[i], after)
 		case cell.born >= l.began || slices.Contains(l.filled, cell) || Identical(cell.content, after):
+		case isUneven(after):
+			fault.Raise(unevenRounds)
 		case isLonger(after, cell.content):
 			l.filled, j.grew = append(l.filled, cell), true
 			if items := cell.content.(Tuple).Items; len(items) > 0 {
@@ -135,11 +144,20 @@ func (l *loop) learn() bool {
 	return j.grew
 }
 
+// isUneven reports whether a branch has decided the length of a list.
+func isUneven(content any) bool {
+	either, ok := content.(Either)
+	return ok && (isLonger(either.Yes, either.No) || isLonger(either.No, either.Yes) || isUneven(either.Yes) || isUneven(either.No))
+}
+
 func isLonger(after, before any) bool {
 	longer, isTuple := after.(Tuple)
 	shorter, wasTuple := before.(Tuple)
 	return isTuple && wasTuple && len(longer.Items) > len(shorter.Items)
 }
+
+const unevenRounds = "a loop of dynamic length must add the same number of tensors to a list in every round, and nothing else, " +
+	"or the list would have a data-dependent size"
 
 // appended returns, for each list, the tensors that one round of the body has added, stacked.
 func (t *Tracer) appended(l *loop) []*value {
@@ -151,7 +169,7 @@ func (t *Tracer) appended(l *loop) []*value {
 		isOverwritten := func(item any) bool { return item.(*Tensor).base.content == overwritten{} }
 		switch {
 		case len(items) == 0 || len(items) != len(content.added):
-			fault.Raise("a loop of dynamic length must add the same number of tensors to a list in every round, and nothing else")
+			fault.Raise(unevenRounds)
 		case content.inserted > 0 && content.inserted < len(items):
 			fault.Raise("a loop of dynamic length adds to both ends of a list")
 		case slices.ContainsFunc(items, changesLater) || slices.ContainsFunc(l.earlier, isOverwritten):

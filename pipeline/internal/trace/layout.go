@@ -1,9 +1,11 @@
 package trace
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
+	"torchkiln/internal/fault"
 	"torchkiln/pipeline/internal/aten"
 	"torchkiln/pipeline/internal/build"
 	"torchkiln/pipeline/sym"
@@ -102,10 +104,33 @@ func changesFormat(c *bound) bool {
 	return format > preserveFormat || format == contiguousFormat && c.Aliasing == aten.IfUnchanged
 }
 
-// isWhole reports whether x is its base's memory in row-major order.
-func (x *Tensor) isWhole() bool {
+// memoryOf returns a view of x that is all of its base's memory in row-major order, or nil if none is known.
+func (t *Tracer) memoryOf(x *Tensor) *Tensor {
 	root := x.root()
-	return x.layout.packed && root.layout.packed && sym.Product(x.Shape).Equal(sym.Product(root.Shape))
+	if !x.layout.isDense(x.Shape) || !root.layout.isDense(root.Shape) || !sym.Product(x.Shape).Equal(sym.Product(root.Shape)) {
+		return nil
+	}
+	if x.layout.packed {
+		return x
+	}
+	order := make([]int64, len(x.Shape))
+	for axis := range order {
+		order[axis] = int64(axis)
+	}
+	slices.SortStableFunc(order, func(a, b int64) int { return cmp.Compare(x.layout.strides[b].Usual(), x.layout.strides[a].Usual()) })
+	return t.Do("permute", x, sizesArg(sym.Consts(order...)))
+}
+
+// Strides is Tensor.stride.
+func (*Tracer) Strides(x *Tensor) []any {
+	// PyTorch gives an axis of size 1 whatever stride its history leads to.
+	if x.layout.strides == nil && !x.layout.packed || slices.ContainsFunc(x.Shape, func(size sym.Expr) bool { return size.Is(1) }) && x.view != nil {
+		fault.Raise("the model asks for the strides of a tensor whose layout in memory is not known")
+	}
+	if x.layout.packed {
+		return sizesArg(rowMajor(x.Shape))
+	}
+	return sizesArg(x.layout.strides)
 }
 
 func (l layout) isPacked() verdict {

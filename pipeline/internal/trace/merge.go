@@ -41,9 +41,10 @@ type stacked struct{ tensor any }
 type joiner struct {
 	left, right func(*Cell) any
 	since       int  // the clock when the paths parted
-	forks       bool // values that do not fit one slot become an Either
 	strict      bool // tensors of different shapes do not fit one slot
 	grew        bool // a result differs from the pattern that was given
+	// flag gives the bool that is true in one side of a branch only. In a loop it is nil, and there is no Either.
+	flag func(inFirst bool) any
 }
 
 func (j *joiner) join(a, b any) any {
@@ -55,6 +56,8 @@ func (j *joiner) join(a, b any) any {
 		return overwritten{}
 	case Identical(a, b):
 		return a
+	case j.flag != nil && (a == true && b == false || a == false && b == true):
+		return j.flag(a == true)
 	case aIsVoid:
 		j.grew = true
 		return j.alone(b, j.right)
@@ -77,10 +80,12 @@ func (j *joiner) join(a, b any) any {
 		return x
 	}
 	if x, ok := a.(growing); ok {
-		if y, ok := b.(growing); ok && len(x.added) == len(y.added) && x.inserted == y.inserted {
-			x.added = j.join(Tuple{Items: x.added}, Tuple{Items: y.added}).(Tuple).Items
-			return x
+		y, ok := b.(growing)
+		if !ok || len(x.added) != len(y.added) || x.inserted != y.inserted {
+			fault.Raise(unevenRounds)
 		}
+		x.added = j.join(Tuple{Items: x.added}, Tuple{Items: y.added}).(Tuple).Items
+		return x
 	}
 	x, aIsTuple := a.(Tuple)
 	y, bIsTuple := b.(Tuple)
@@ -125,7 +130,7 @@ func (j *joiner) alone(v any, get func(*Cell) any) any {
 }
 
 func (j *joiner) fork(a, b any) any {
-	if !j.forks {
+	if j.flag == nil {
 		fault.Raise("a loop that is decided at run time turns %s into %s, but an engine needs one type and rank", Describe(a), Describe(b))
 	}
 	f := fork{isNew: true}
@@ -204,7 +209,11 @@ func (t *Tracer) valueFor(s *slot, v any) *value {
 		return t.read(v)
 	case Number:
 		return v.value
-	case Uninitialized:
+	}
+	switch {
+	case s.DType == tensor.Unknown: // after a problem
+		return t.read(t.unconverted(Call{Op: "prim.unknown"}, &program.Problem{}))
+	case v == Uninitialized{}:
 		return t.read(t.Do("to", t.Do("zeros", sizesArg(s.Shape)), s.DType))
 	default:
 		return t.read(t.Do("tensor", v, s.DType))

@@ -63,12 +63,14 @@ func (c *Cell) mayBe(other *Cell) {
 
 // A region is the whole model, a branch, or a loop's body: its nodes, and what it did to older cells.
 type region struct {
-	parent  *region
-	began   int
-	isFirst bool // the side of a branch where its condition holds
-	block   *program.Block
-	scope   *build.Scope
-	changed []*Cell
+	parent *region
+	began  int
+	// For a side of a branch: its condition, and whether that holds there.
+	condition *program.Value
+	isFirst   bool
+	block     *program.Block
+	scope     *build.Scope
+	changed   []*Cell
 	// other has the changed cells' contents outside the region while it is entered, and inside it while it is not.
 	other map[*Cell]any
 }
@@ -96,6 +98,13 @@ func (t *Tracer) within(r *region, work func()) {
 		t.region = r.parent
 	}()
 	t.builder.Within(r.scope, work)
+}
+
+// Rehearse runs work, until it ends or fails, and forgets all that it did.
+func (t *Tracer) Rehearse(work func()) {
+	before := len(t.problems)
+	_ = fault.Catch(func() { t.within(t.begin(), work) })
+	t.problems = t.problems[:before]
 }
 
 // get returns what a cell holds at the end of a region that is not entered.

@@ -1,11 +1,14 @@
 package trace
 
 import (
+	"math"
 	"reflect"
 	"slices"
 	"strings"
 
 	"torchkiln/pipeline/internal/aten"
+	"torchkiln/pipeline/internal/build"
+	"torchkiln/pipeline/tensor"
 )
 
 // pointwise is the operators that can be applied to the elements that a selection leaves out, too.
@@ -22,6 +25,8 @@ func (t *Tracer) onSelection(c *bound, name string, variant variant) any {
 		return t.putSelection(c, s, variant)
 	case name == "sum" || name == "mean":
 		return t.reduceSelection(c, s, name)
+	case (name == "max" || name == "min") && len(c.args) == 1:
+		return t.Do(name, t.Do("where", s.mask, s.all, t.Do("full_like", s.all, worst(name, s.DType()))))
 	case name == "slice" && s.start != nil && (c.args[1].(int64)+s.rank())%s.rank() != s.first:
 		if part, ok := t.Call(c.on(name, s.all)).(*Tensor); ok {
 			return s.with(part)
@@ -32,6 +37,15 @@ func (t *Tracer) onSelection(c *bound, name string, variant variant) any {
 		return t.mapSelection(c, s, name, variant)
 	}
 	return nil
+}
+
+// worst is the value that never wins in max or min.
+func worst(name string, dtype tensor.DType) any {
+	if dtype.IsFloat() {
+		return map[string]float64{"max": math.Inf(-1), "min": math.Inf(1)}[name]
+	}
+	low, high := build.IntRange(dtype)
+	return map[string]int64{"max": low, "min": high}[name]
 }
 
 // on returns a call of an operator with c's arguments, of which the first ones are replaced.

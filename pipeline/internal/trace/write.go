@@ -6,6 +6,7 @@ import (
 	"torchkiln/internal/fault"
 	"torchkiln/pipeline/internal/aten"
 	"torchkiln/pipeline/internal/build"
+	"torchkiln/pipeline/sym"
 )
 
 // store writes a result into x, as an in-place operator does, and returns x.
@@ -18,6 +19,15 @@ func (t *Tracer) store(x, result *Tensor) *Tensor {
 	}
 	t.Change(x.base, t.read(t.scatter(x, result)))
 	return x
+}
+
+// storeOrResize is store for an argument named out, which takes the result's shape if it is empty.
+func (t *Tracer) storeOrResize(out, result *Tensor) *Tensor {
+	if !sym.Product(out.Shape).Is(0) || out.base.born < t.region.began || IsUnknown(result) {
+		return t.store(out, result)
+	}
+	*out = *t.Do("to", result, out.DType)
+	return out
 }
 
 // scatter returns what the base of x becomes when x is overwritten.
