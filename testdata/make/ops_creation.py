@@ -50,3 +50,18 @@ class Conversions(nn.Module):
         y.type_as(x).mul_(2)
         y.to(torch.int64).zero_()
         return y, x.to(torch.bool), x.to("cpu", torch.int32), x.to(x.long()), x.long().to(torch.uint8), x.half().float()
+
+
+@case(lambda: (floats(2, 3),), ("script", "export"))
+class UnusedNoise(nn.Module):
+    def forward(self, x):
+        chance, noise = torch.rand([]), torch.randn_like(x) * 0.1
+        return x + noise if self.training and bool(chance < 0.5) else x * 2
+
+
+@case(lambda: (floats(2, 3),), ("script", "export"), refusal=["aten.rand_like", "random numbers"])
+class UsedNoise(nn.Module):
+    def forward(self, x):
+        y = x.clone()
+        y[0] += torch.rand_like(x[0])
+        return y

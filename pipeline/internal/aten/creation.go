@@ -1,7 +1,6 @@
 package aten
 
 import (
-	"torchkiln/internal/fault"
 	"torchkiln/pipeline/internal/build"
 	"torchkiln/pipeline/tensor"
 )
@@ -23,19 +22,6 @@ func creation(r *registry) {
 	r.op("new_empty_strided(self, size, stride, dtype=None)", filled(0))
 	r.op("fill(self, value)", fillWith("value"))
 	r.op("eye(n, m=None, dtype=None)", eye)
-
-	// One signature takes the arguments of them all.
-	r.op("rand|rand_like|randn|randn_like|randint|randint_like|randperm|bernoulli|binomial|multinomial|normal|"+
-		"normal_functional|uniform|random|poisson|exponential|geometric|cauchy|log_normal|_standard_gamma|_sample_dirichlet"+
-		"(self=None, low=None, high=None, n=None, p=None, mean=None, std=None, size=None, from=None, to=None, count=None, "+
-		"prob=None, num_samples=None, replacement=None, lambd=None, median=None, sigma=None, generator=None, dtype=None)",
-		func(*Builder, Args) Value { return refuseRandom() })
-}
-
-func refuseRandom() Value {
-	fault.Raise("it draws random numbers, which an engine cannot reproduce; " +
-		"call model.eval() before saving, or pass the random values as an input")
-	return nil
 }
 
 // tensorType is the type of a tensor that is made from the operands. Python floats make float32.

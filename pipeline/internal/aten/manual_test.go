@@ -28,7 +28,11 @@ func TestManual(t *testing.T) {
 	rows := map[string][]string{}
 	for _, name := range slices.Sorted(maps.Keys(operators())) {
 		for _, overload := range Lookup(name) {
-			rows[overload.Family] = append(rows[overload.Family], fmt.Sprintf("- `%s(%s)`\n", name, overload.Signature))
+			row := fmt.Sprintf("- `%s(%s)`\n", name, overload.Signature)
+			if overload.Family == "Random" {
+				row = fmt.Sprintf("- `%s`, refused\n", name)
+			}
+			rows[overload.Family] = append(rows[overload.Family], row)
 		}
 	}
 	manual := fmt.Sprintf(manualHead, len(operators()))

@@ -40,7 +40,9 @@ type Overload struct {
 	Family   string
 	Aliasing Aliasing
 	// Many says that the operator returns a tuple or a list.
-	Many    bool
+	Many bool
+	// IfUsed is the cause for which the operator is refused, unless nothing needs its result.
+	IfUsed  string
 	convert func(*Builder, Args) []Value
 }
 
@@ -81,6 +83,7 @@ var families = map[string]func(*registry){
 	"Pooling":           pooling,
 	"Quantiles":         quantiles,
 	"Quantisation":      quantisation,
+	"Random":            random,
 	"Ranges":            ranges,
 	"Recurrent":         recurrent,
 	"Reductions":        reductions,

@@ -167,8 +167,7 @@ func (b *Builder) LoopIndex(count *sym.Expr) *Value {
 
 // Carried adds a value that the loop's body in the current scope takes from its previous round.
 func (b *Builder) Carried(t program.Type) *Value {
-	value := Placeholder(t)
-	value.onData = true
+	value := Opaque(t)
 	graph := b.scope().graph
 	graph.Inputs = append(graph.Inputs, value.net)
 	return value

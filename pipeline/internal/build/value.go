@@ -56,6 +56,13 @@ func Placeholder(t program.Type) *Value {
 	return &Value{DType: t.DType, Shape: t.Shape, net: &network.Value{DType: carrier(t.DType), Shape: t.Shape}}
 }
 
+// Opaque is a Placeholder for values that, like those of inputs, may decide no size.
+func Opaque(t program.Type) *Value {
+	value := Placeholder(t)
+	value.onData = true
+	return value
+}
+
 // Scalar returns a constant of rank 0.
 func Scalar[T tensor.Number](dtype tensor.DType, n T) *Value {
 	return Constant(tensor.Of(dtype, nil, []T{n}))

@@ -105,6 +105,9 @@ func (t *Tracer) record(c *bound) []*value {
 			t.Report(program.Problem{Topic: program.AboutOperator, Subject: c.Op, Node: node, Cause: err.Error()})
 		}
 	}
+	if c.IfUsed != "" {
+		t.ifUsed = append(t.ifUsed, program.Problem{Topic: program.AboutOperator, Subject: c.Op, Node: node, Cause: c.IfUsed})
+	}
 	for i, result := range results {
 		if result != nil && result.IsWeak() {
 			results[i] = result.Weak(false)

@@ -80,6 +80,11 @@ func (t *Tracer) finish(outputs []*output) Outcome {
 	}
 	used := map[*program.Value]bool{}
 	prune(p.Body, used, t.Failed())
+	for _, problem := range t.ifUsed {
+		if used[problem.Node.Results[0]] {
+			t.Report(problem)
+		}
+	}
 	state := t.stateInputs()
 	for _, in := range slices.Concat(slices.DeleteFunc(slices.Clone(t.inputs), func(in *input) bool { return in.Changed }), state) {
 		if used[in.Value] || in.weight == nil || in.Changed {

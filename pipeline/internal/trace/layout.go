@@ -17,6 +17,7 @@ type layout struct {
 	packed  bool       // contiguous
 	strides []sym.Expr // if known and not packed
 	ordered bool       // no axes were swapped, so what is computed from it is contiguous
+	guessed bool       // packed only if reshape has copied, which is not known
 }
 
 type verdict uint8
@@ -107,7 +108,7 @@ func changesFormat(c *bound) bool {
 // memoryOf returns a view of x that is all of its base's memory in row-major order, or nil if none is known.
 func (t *Tracer) memoryOf(x *Tensor) *Tensor {
 	root := x.root()
-	if !x.layout.isDense(x.Shape) || !root.layout.isDense(root.Shape) || !sym.Product(x.Shape).Equal(sym.Product(root.Shape)) {
+	if root.layout.guessed || !x.layout.isDense(x.Shape) || !root.layout.isDense(root.Shape) || !sym.Product(x.Shape).Equal(sym.Product(root.Shape)) {
 		return nil
 	}
 	if x.layout.packed {
@@ -123,8 +124,9 @@ func (t *Tracer) memoryOf(x *Tensor) *Tensor {
 
 // Strides is Tensor.stride.
 func (*Tracer) Strides(x *Tensor) []any {
-	// PyTorch gives an axis of size 1 whatever stride its history leads to.
-	if x.layout.strides == nil && !x.layout.packed || slices.ContainsFunc(x.Shape, func(size sym.Expr) bool { return size.Is(1) }) && x.view != nil {
+	// PyTorch gives a view's axis of size 1 whatever stride its history leads to.
+	hasLooseAxis := x.view != nil && len(withoutOnes(x.Shape, x.Shape)) < len(x.Shape)
+	if x.layout.strides == nil && !x.layout.packed || x.root().layout.guessed || hasLooseAxis {
 		fault.Raise("the model asks for the strides of a tensor whose layout in memory is not known")
 	}
 	if x.layout.packed {

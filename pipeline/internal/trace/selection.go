@@ -41,8 +41,7 @@ func (t *Tracer) selectionFor(c *bound, failed *Tensor) *Selection {
 		s.mask = t.trailingOnes(t.Do("clone", mask), s.rest())
 	case c.Op == "aten.masked_select":
 		both := t.Items(t.Call(Call{Op: "aten.broadcast_tensors", Args: []any{c.args}}))
-		s.all, s.mask, s.key = t.Do("clone", both[0]), t.Do("clone", both[1]), t.read(failed).Name
-		s.last = int64(len(s.all.Shape) - 1)
+		s.all, s.mask, s.key = t.Do("flatten", t.Do("clone", both[0])), t.Do("flatten", t.Do("clone", both[1])), t.read(failed).Name
 	default:
 		return nil
 	}

@@ -123,6 +123,7 @@ func (t *Tracer) resultOf(c *bound, index int, result *value, isCopy bool) *Tens
 	x := t.newTensor(result, layoutOfNew(c, result.Shape))
 	if shares == perhaps {
 		x.base.mayBe(parent.base)
+		x.layout.guessed = c.Aliasing == aten.IfStrided
 	}
 	return x
 }

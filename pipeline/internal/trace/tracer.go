@@ -36,6 +36,7 @@ type Tracer struct {
 	nodes    int
 	names    map[string]int
 	problems program.Problems
+	ifUsed   program.Problems // those that count only if something needs their node's result
 
 	inputs   []*input
 	weights  map[*Weight]*input
