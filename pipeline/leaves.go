@@ -75,7 +75,7 @@ func unwrapObject(saved any) any {
 		return saved
 	}
 	if state, ok := object.State.(*pickle.Dict); ok {
-		if data, ok := state.Get("data").(*pickle.Dict); ok {
+		if data, ok := state.ByName()["data"].(*pickle.Dict); ok {
 			return data
 		}
 		return state

@@ -77,7 +77,7 @@ func (c *modelCase) convert(t testing.TB) *Conversion {
 func (c *modelCase) tensors(t testing.TB, run int, side string) (tensors []*tensor.Tensor) {
 	results := must(tensorfile.Load(c.path("results.npz")))(t).(*pickle.Dict)
 	for {
-		saved := results.Get(fmt.Sprintf("%d.%s.%d", run, side, len(tensors)))
+		saved := results.ByName()[fmt.Sprintf("%d.%s.%d", run, side, len(tensors))]
 		if saved == nil {
 			return tensors
 		}

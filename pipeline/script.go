@@ -100,7 +100,7 @@ func (m *Model) sampleArguments(saved any) []aten.Keyword {
 	switch {
 	case isDict && len(dict.Keys) > 0 && unnamed.MatchString(trace.Key(dict.Keys[0])):
 		positional = dict.Values
-	case isDict && (!takes("Dict[") || dict.Get(m.Arguments[0].Name) != nil):
+	case isDict && (!takes("Dict[") || dict.ByName()[m.Arguments[0].Name] != nil):
 		for i, key := range dict.Keys {
 			arguments = append(arguments, aten.Keyword{Name: m.Arguments[m.findArgument(trace.Key(key))].Name, Value: dict.Values[i]})
 		}

@@ -7,9 +7,33 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"golang.org/x/sys/unix"
 )
+
+// flushing sends what is written on its way to the disk, so that the final sync has little left to wait for.
+type flushing struct {
+	file             *os.File
+	written, flushed int64
+}
+
+const flushBytes = 8 << 20
+
+func (f *flushing) Write(p []byte) (count int, err error) {
+	for chunk := range slices.Chunk(p, flushBytes) {
+		n, err := f.file.Write(chunk)
+		count, f.written = count+n, f.written+int64(n)
+		if err != nil {
+			return count, err
+		}
+		if f.written-f.flushed >= flushBytes {
+			_ = unix.SyncFileRange(int(f.file.Fd()), f.flushed, f.written-f.flushed, unix.SYNC_FILE_RANGE_WRITE) // only a hint
+			f.flushed = f.written
+		}
+	}
+	return count, nil
+}
 
 // replace fills a file that has no name until it is complete, so that even a killed process leaves nothing behind.
 func replace(path string, fill func(io.Writer) error) (err error) {
@@ -24,7 +48,7 @@ func replace(path string, fill func(io.Writer) error) (err error) {
 			return err
 		}
 	}
-	if err := fill(file); err != nil {
+	if err := fill(&flushing{file: file}); err != nil {
 		return err
 	}
 	if err := file.Sync(); err != nil {

@@ -34,14 +34,15 @@ type Tensor struct {
 	Damage error
 }
 
-// Get returns the value under a key that is a string, or nil.
-func (d *Dict) Get(key string) any {
-	for i, candidate := range d.Keys {
-		if text, ok := candidate.(string); ok && text == key {
-			return d.Values[i]
+// ByName returns the values whose keys are strings.
+func (d *Dict) ByName() map[string]any {
+	values := make(map[string]any, len(d.Keys))
+	for i, key := range d.Keys {
+		if name, ok := key.(string); ok {
+			values[name] = d.Values[i]
 		}
 	}
-	return nil
+	return values
 }
 
 // Items returns the items of a tuple or list.

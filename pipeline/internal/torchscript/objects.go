@@ -13,9 +13,10 @@ import (
 // An object is a module, or an instance of a scripted class, from the file. One that the model makes is a dict.
 type object struct {
 	class      *class
+	origin     *pickle.Object
 	path       string // a module's dotted name
 	attributes map[string]*trace.Cell
-	saved      *pickle.Dict // what the file has for the attributes that have not been touched
+	saved      map[string]any // what the file has for the attributes that have not been touched
 }
 
 // A member is a value of an enum.
@@ -35,9 +36,9 @@ type method struct {
 const device = aten.Device("cpu")
 
 func (o *object) cell(in *interpreter, name string) *trace.Cell {
-	switch {
+	switch _, isSaved := o.saved[name]; {
 	case o.attributes[name] != nil:
-	case o.saved != nil && slices.Contains(o.saved.Keys, any(name)):
+	case isSaved:
 		o.attributes[name] = in.touch(o, name)
 	default:
 		o.attributes[name] = trace.Lasting(trace.Uninitialized{})
@@ -106,11 +107,11 @@ func (in *interpreter) loadObject(saved *pickle.Object) any {
 	if len(saved.Args) > 0 {
 		return in.construct(c, in.loadAll(saved.Args))
 	}
-	o := &object{class: c, path: in.model.paths[saved], attributes: map[string]*trace.Cell{}}
+	o := &object{class: c, origin: saved, path: in.model.paths[saved], attributes: map[string]*trace.Cell{}}
 	if restore := c.methods["__setstate__"]; restore != nil {
 		in.t.Always(func() { in.invoke(restore, []any{o, in.load(saved.State)}, nil) })
-	} else {
-		o.saved, _ = saved.State.(*pickle.Dict)
+	} else if state, ok := saved.State.(*pickle.Dict); ok {
+		o.saved = state.ByName()
 	}
 	return o
 }

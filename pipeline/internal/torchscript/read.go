@@ -131,12 +131,17 @@ func (m *Model) findAttributes(object *pickle.Object, below func(any) string, de
 		m.findWeights(object.State, below("state"), program.Constant, depth+1)
 		return
 	}
+	kinds := map[any]program.Kind{}
+	for _, name := range c.listed("__buffers__") {
+		kinds[name] = program.Buffer
+	}
+	for _, name := range c.listed("__parameters__") {
+		kinds[name] = program.Parameter
+	}
 	for i, key := range state.Keys {
-		kind := program.Constant
-		if slices.Contains(c.listed("__parameters__"), any(key.(string))) {
-			kind = program.Parameter
-		} else if slices.Contains(c.listed("__buffers__"), any(key.(string))) {
-			kind = program.Buffer
+		kind, isListed := kinds[key.(string)]
+		if !isListed {
+			kind = program.Constant
 		}
 		m.findWeights(state.Values[i], below(key), kind, depth+1)
 	}

@@ -13,13 +13,13 @@ import (
 // Attribute is one of those in the file.
 type Attribute struct {
 	Name  string // dotted
-	saved *pickle.Dict
-	key   string
+	owner *pickle.Object
 }
 
 // A touched attribute is one that the model has read or assigned.
 type touched struct {
 	Attribute
+	saved any
 	cell  *trace.Cell
 	first any // a snapshot
 }
@@ -29,13 +29,13 @@ type forgotten struct{}
 
 // touch loads an attribute of the file into a new cell.
 func (in *interpreter) touch(o *object, key string) *trace.Cell {
-	attribute := Attribute{strings.TrimPrefix(o.path+"."+key, "."), o.saved, key}
-	content := in.load(o.saved.Get(key))
+	attribute := Attribute{strings.TrimPrefix(o.path+"."+key, "."), o.origin}
+	content := in.load(o.saved[key])
 	if slices.Contains(in.unknown, attribute) {
 		return trace.Lasting(in.forget(content))
 	}
 	cell := trace.Lasting(content)
-	in.touched = append(in.touched, touched{attribute, cell, snapshot(content)})
+	in.touched = append(in.touched, touched{attribute, o.saved[key], cell, snapshot(content)})
 	return cell
 }
 
@@ -74,7 +74,7 @@ func (in *interpreter) settleState(forward func() any) (changed []Attribute) {
 		if mayBeCache && second == nil {
 			second = in.rehearse(forward)
 		}
-		weight, wasTensor := attribute.saved.Get(attribute.key).(*pickle.Tensor)
+		weight, wasTensor := attribute.saved.(*pickle.Tensor)
 		switch replacement, isTensor := now.(*trace.Tensor); {
 		case mayBeCache && trace.Identical(second[attribute.Attribute], now):
 			in.t.Warn(attribute.Name, "forward fills this attribute on its first call, and every run of the engine is like that one")
@@ -89,7 +89,7 @@ func (in *interpreter) settleState(forward func() any) (changed []Attribute) {
 
 // wasEmpty reports whether the file has what a cache starts with: None, an empty dict, or a tensor of another shape.
 func (a touched) wasEmpty(now any) bool {
-	switch saved := a.saved.Get(a.key).(type) {
+	switch saved := a.saved.(type) {
 	case *pickle.Dict:
 		return len(saved.Keys) == 0
 	case *pickle.Tensor:
