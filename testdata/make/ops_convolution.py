@@ -44,3 +44,9 @@ class TransposedConvolutions(nn.Module):
 
     def forward(self, x):
         return self.doubling(x), self.beyond_padding(x), self.dilated(x), self.line(x[:, :, 0]), self.volume(x[:, None])
+
+
+@case(lambda n: (floats(2, 1, n),), ("script",), runs=((6,), (4,)), dims={"n": (4, 6, 9)}, axes=({2: "n"},))
+class KernelFromTheInput(nn.Module):
+    def forward(self, x):
+        return F.conv1d(x, x[:1, :, :3])

@@ -48,3 +48,15 @@ class DynamicPools(nn.Module):
             F.adaptive_avg_pool2d(x, (1, x.size(3) // 2)),
             F.adaptive_max_pool2d_with_indices(x, (2, 5)),
         )
+
+
+@case(
+    lambda height, width: (floats(1, 2, height, width),),
+    ("script", "trace"),
+    runs=((7, 8), (3, 4)),
+    dims={"height": (3, 7, 12), "width": (4, 8, 10)},
+    axes=({2: "height", 3: "width"},),
+)
+class KernelOfTheWholeSize(nn.Module):
+    def forward(self, x):
+        return F.avg_pool2d(x, [x.size(2), x.size(3)]), F.max_pool2d(x, [x.size(2), 1])

@@ -115,9 +115,12 @@ func list[T any](a Args, name string, convert func(string, any) T) []T {
 	return converted
 }
 
-func (Args) toTensor(_ string, value any) Value {
+func (Args) toTensor(name string, value any) Value {
 	if value == nil {
 		return nil
+	}
+	if _, isList := value.([]any); isList {
+		fault.Raise("%s must be a real tensor, and neither complex nor a list", name)
 	}
 	return build.Operand(value)
 }

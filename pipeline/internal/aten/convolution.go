@@ -103,6 +103,9 @@ func undilate(b *Builder, weight Value, w window) (Value, window) {
 }
 
 func emitConvolution(b *Builder, op string, shape []Size, x, weight, bias Value, w window, groups int64) Value {
+	if _, isFixed := sym.Ints(weight.Shape); isFixed && weight.DependsOnData() { // TensorRT must see that it is fixed
+		weight = native(b, "Reshape", weight, nil, build.Sizes(weight.Shape...))
+	}
 	attrs, inputs := w.attrs(), []Value{floatsOnly(x), b.Cast(weight, x.DType)}
 	attrs["group"] = groups
 	if bias != nil {

@@ -20,6 +20,7 @@ The %d operators that Torchkiln knows, with the arguments that it takes. This pa
 In-place variants (` + "`add_`), `out=` and the `_copy`" + ` forms of views come with each operator. Operators that are random, or
 whose result has a data-dependent size, are listed too: they are refused with that cause. A call that cannot be
 converted exactly, such as one with a dynamic value where a fixed one is needed, is refused as well.
+A name under ` + "`complex.`" + ` is an operator's form for complex operands; views, joins and sums take those too.
 [Models](models.md) has the rest of what a model may do.
 `
 

@@ -63,7 +63,30 @@ func poolWindow(a Args, x Value) window {
 	return w
 }
 
+// dynamicKernelAxes returns the axes that a pool reduces, if its kernel is dynamic and along each axis is 1 or the
+// whole size, as in avg_pool2d(x, x.shape[2:]).
+func dynamicKernelAxes(a Args, x Value) []int {
+	kernel, n := a.Sizes("kernel_size"), x.Rank()-2
+	isPlain := slices.Max(perAxis(a, "padding", n, 0)) == 0 && slices.Max(perAxis(a, "dilation", n, 1)) == 1 && !a.Has("divisor_override")
+	if _, isFixed := sym.Ints(kernel); isFixed || !isPlain {
+		return nil
+	}
+	var axes []int
+	for i, size := range x.Shape[2:] {
+		switch width, strides := kernel[i%len(kernel)], a.Sizes("stride"); {
+		case width.Equal(size):
+			axes = append(axes, 2+i)
+		case !width.Is(1) || len(strides) > 0 && !strides[i%len(strides)].Is(1):
+			return nil
+		}
+	}
+	return axes
+}
+
 func maxPool(b *Builder, a Args, x Value) []Value {
+	if axes := dynamicKernelAxes(a, x); axes != nil {
+		return []Value{b.Greatest(x, axes, true)}
+	}
 	w := poolWindow(a, x)
 	if w.isDilated() || !x.DType.IsFloat() {
 		return greatestOfTaps(b, x, w.taps(b, x))[:1]
@@ -76,7 +99,10 @@ func maxPoolWithIndices(b *Builder, a Args, x Value) []Value {
 }
 
 func averagePool(b *Builder, a Args, x Value) []Value {
-	w := poolWindow(a, floatsOnly(x))
+	if axes := dynamicKernelAxes(a, floatsOnly(x)); axes != nil {
+		return []Value{b.Mean(x, axes, true)}
+	}
+	w := poolWindow(a, x)
 	shape, isWhole := w.shape(x), slices.Equal(w.before, w.after)
 	countsPadding := a.Bool("count_include_pad") || a.Has("divisor_override")
 	var mean Value

@@ -11,7 +11,7 @@ import (
 )
 
 func views(r *registry) {
-	r.view("alias|detach|lift_fresh|positive|resolve_conj|resolve_neg|conj|real|data(self)", Always, self)
+	r.view("alias|detach|lift_fresh|positive|resolve_conj|resolve_neg|conj|_conj|real|data(self)", Always, self)
 	r.view("contiguous(self)", IfPacked, self)
 	r.view("view|_unsafe_view(self, size:list)", Always, reshapeTo("size"))
 	r.view("reshape(self, shape)", IfStrided, reshapeTo("shape"))

@@ -9,6 +9,7 @@ import (
 	"torchkiln/internal/fault"
 	"torchkiln/pipeline/internal/aten"
 	"torchkiln/pipeline/internal/trace"
+	"torchkiln/pipeline/tensor"
 )
 
 // name returns the name of the graph's value that an argument stands for, or "" for a literal.
@@ -77,6 +78,10 @@ func (a argument) literal() any {
 		return float64(*a.Float)
 	case a.String != nil, a.Operator != nil:
 		return *cmp.Or(a.String, a.Operator)
+	case a.Complex != nil:
+		return complex(a.Complex.Real, a.Complex.Imag)
+	case a.ScalarType != nil && partTypes[*a.ScalarType] != tensor.Unknown:
+		return aten.ComplexType(partTypes[*a.ScalarType])
 	case a.ScalarType != nil:
 		return scalarTypes[*a.ScalarType]
 	case a.MemoryFormat != nil:

@@ -105,11 +105,15 @@ func (m *Model) readSignature() {
 			continue
 		}
 		weight := &trace.Weight{Kind: kind, Name: name, DType: scalarTypes[meta.DType], Shape: integers(meta.Sizes)}
+		if part, isComplex := partTypes[meta.DType]; isComplex {
+			weight.DType, weight.Shape, weight.Complex = part, append(weight.Shape, 2), true
+		}
 		fault.Check(tensor.CheckShape(weight.Shape))
 		if found := stored[name]; found != nil {
 			if found.Damage != nil {
 				fault.Raise("%s: %w", name, found.Damage)
 			}
+			found = cmp.Or(found.Parts, found)
 			if weight.Data = found.Data; found.DType != weight.DType || !slices.Equal(found.Shape, weight.Shape) {
 				fault.Raise("%s is stored as %s%v, but the graph expects %s%v", name, found.DType, found.Shape, weight.DType, weight.Shape)
 			}
@@ -153,8 +157,11 @@ func (m *Model) readRaw(table string, into map[string]*pickle.Tensor) {
 		case entry.Pickled:
 			into[name], _ = m.readSaved(folder + entry.Path).(*pickle.Tensor)
 		default:
-			storage := fault.Must(m.file.Storage(folder + entry.Path))
-			into[name] = pickle.NewTensor(storage, scalarTypes[meta.DType], integers(meta.Sizes), integers(meta.Strides), meta.Offset.Int)
+			view, dtype := pickle.NewTensor, scalarTypes[meta.DType]
+			if part, isComplex := partTypes[meta.DType]; isComplex {
+				view, dtype = pickle.NewComplex, part
+			}
+			into[name] = view(fault.Must(m.file.Storage(folder+entry.Path)), dtype, integers(meta.Sizes), integers(meta.Strides), meta.Offset.Int)
 		}
 	}
 }

@@ -37,8 +37,7 @@ func (m *Model) Run(t *trace.Tracer, inputs []*trace.Tensor) any {
 	for i, input := range g.Inputs {
 		switch name := input.name(); {
 		case m.weights[i] != nil:
-			arguments[i] = t.Weight(m.weights[i])
-			targets[m.weights[i].Name] = arguments[i].(*trace.Tensor)
+			arguments[i], targets[m.weights[i].Name] = t.Load(m.weights[i]), t.Weight(m.weights[i])
 		case input.Tensor != nil:
 			top.sizes.bind(g.Tensors[name], inputs[0].Type)
 			arguments[i], targets[name], inputs = inputs[0], inputs[0], inputs[1:]
@@ -167,8 +166,13 @@ func (r *runner) operate(call trace.Call, outputs []argument) []any {
 		results = r.t.Items(list)
 	}
 	// Further results of one call are often mere statistics, whose shapes differ from device to device.
-	if len(stated) > 0 && len(results) > 0 && stated[0].DType != tensor.Unknown {
-		r.check(call.Op, results[0].(*trace.Tensor).Type, stated[0])
+	if len(stated) > 0 && len(results) > 0 {
+		if z, isComplex := results[0].(trace.Complex); isComplex && stated[0].Shape != nil {
+			stated[0].DType = partTypes[r.graph.Tensors[outputs[0].name()].DType]
+			r.check(call.Op, z.Real.Type, stated[0])
+		} else if stated[0].DType != tensor.Unknown {
+			r.check(call.Op, results[0].(*trace.Tensor).Type, stated[0])
+		}
 	}
 	return results
 }

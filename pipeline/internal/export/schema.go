@@ -67,32 +67,33 @@ type node struct {
 
 // An argument is a union: one of its fields is set. The scalars also serve for the unions nested in it.
 type argument struct {
-	None         *bool       `json:"as_none"`
-	Name         *string     `json:"as_name"`
-	Tensor       *named      `json:"as_tensor"`
-	Tensors      []named     `json:"as_tensors"`
-	Bool         *bool       `json:"as_bool"`
-	Bools        []bool      `json:"as_bools"`
-	Int          *int64      `json:"as_int"`
-	Ints         []int64     `json:"as_ints"`
-	IntLists     [][]int64   `json:"as_int_lists"`
-	Float        *float      `json:"as_float"`
-	Floats       []float     `json:"as_floats"`
-	String       *string     `json:"as_string"`
-	Strings      []string    `json:"as_strings"`
-	SymInt       *argument   `json:"as_sym_int"`
-	SymInts      []argument  `json:"as_sym_ints"`
-	SymBool      *argument   `json:"as_sym_bool"`
-	SymBools     []argument  `json:"as_sym_bools"`
-	SymFloat     *argument   `json:"as_sym_float"`
-	SymFloats    []argument  `json:"as_sym_floats"`
-	Optional     *argument   `json:"as_optional_tensor"`
-	Optionals    []argument  `json:"as_optional_tensors"`
-	ScalarType   *scalarType `json:"as_scalar_type"`
-	MemoryFormat *int        `json:"as_memory_format"`
-	Layout       *int        `json:"as_layout"`
-	Device       *struct{}   `json:"as_device"`
-	Operator     *string     `json:"as_operator"`
+	None         *bool                         `json:"as_none"`
+	Name         *string                       `json:"as_name"`
+	Tensor       *named                        `json:"as_tensor"`
+	Tensors      []named                       `json:"as_tensors"`
+	Complex      *struct{ Real, Imag float64 } `json:"as_complex"`
+	Bool         *bool                         `json:"as_bool"`
+	Bools        []bool                        `json:"as_bools"`
+	Int          *int64                        `json:"as_int"`
+	Ints         []int64                       `json:"as_ints"`
+	IntLists     [][]int64                     `json:"as_int_lists"`
+	Float        *float                        `json:"as_float"`
+	Floats       []float                       `json:"as_floats"`
+	String       *string                       `json:"as_string"`
+	Strings      []string                      `json:"as_strings"`
+	SymInt       *argument                     `json:"as_sym_int"`
+	SymInts      []argument                    `json:"as_sym_ints"`
+	SymBool      *argument                     `json:"as_sym_bool"`
+	SymBools     []argument                    `json:"as_sym_bools"`
+	SymFloat     *argument                     `json:"as_sym_float"`
+	SymFloats    []argument                    `json:"as_sym_floats"`
+	Optional     *argument                     `json:"as_optional_tensor"`
+	Optionals    []argument                    `json:"as_optional_tensors"`
+	ScalarType   *scalarType                   `json:"as_scalar_type"`
+	MemoryFormat *int                          `json:"as_memory_format"`
+	Layout       *int                          `json:"as_layout"`
+	Device       *struct{}                     `json:"as_device"`
+	Operator     *string                       `json:"as_operator"`
 	Graph        *struct {
 		Graph graph
 	} `json:"as_graph"`
@@ -131,6 +132,9 @@ var scalarTypes = map[scalarType]tensor.DType{
 	1: tensor.Uint8, 2: tensor.Int8, 3: tensor.Int16, 4: tensor.Int32, 5: tensor.Int64, 6: tensor.Float16,
 	7: tensor.Float32, 8: tensor.Float64, 12: tensor.Bool, 13: tensor.BFloat16,
 }
+
+// partTypes gives the type of the parts for each complex type.
+var partTypes = map[scalarType]tensor.DType{10: tensor.Float32, 11: tensor.Float64}
 
 // memoryFormats gives the numbers that TorchScript uses for the schema's.
 var memoryFormats = map[int]int64{1: 0, 2: 2, 3: 3, 4: 1}

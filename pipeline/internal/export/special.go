@@ -88,6 +88,9 @@ func size(r *runner, call trace.Call) []any {
 	if s, ok := call.Keywords[0].Value.(*trace.Selection); ok && len(call.Keywords) > 1 {
 		return []any{r.t.Sizes(s)[call.Keywords[1].Value.(int64)]}
 	}
+	if z, ok := call.Keywords[0].Value.(trace.Complex); ok {
+		call.Keywords[0].Value = z.Real
+	}
 	x := call.Keywords[0].Value.(*trace.Tensor)
 	if len(call.Keywords) == 1 {
 		return []any{r.t.Len(x)}

@@ -2,6 +2,7 @@ package pickle
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"torchkiln/internal/fault"
@@ -13,7 +14,10 @@ import (
 type storage struct {
 	dtype tensor.DType
 	bytes *tensor.Storage
+	part  tensor.DType // of complex numbers
 }
+
+var partTypes = map[Global]tensor.DType{"torch.ComplexFloatStorage": tensor.Float32, "torch.ComplexDoubleStorage": tensor.Float64}
 
 var storageTypes = map[Global]tensor.DType{
 	"torch.BoolStorage": tensor.Bool, "torch.ByteStorage": tensor.Uint8, "torch.CharStorage": tensor.Int8,
@@ -28,7 +32,8 @@ func (m *machine) storage(id Tuple) any {
 		return nil
 	}
 	class, _ := id[1].(Global)
-	found := storage{dtype: storageTypes[Global(strings.Replace(string(class), "torch.cuda.", "torch.", 1))]}
+	class = Global(strings.Replace(string(class), "torch.cuda.", "torch.", 1))
+	found := storage{dtype: storageTypes[class], part: partTypes[class]}
 	if id[3] != "meta" && m.storages != nil {
 		found.bytes = fault.Must(m.storages(id[2].(string), found.dtype))
 	}
@@ -50,7 +55,7 @@ func construct(name Global, args Tuple) any {
 	case "torch._utils._rebuild_tensor", "torch._utils._rebuild_tensor_v2":
 		return rebuild(args[0].(storage), args)
 	case "torch._utils._rebuild_tensor_v3":
-		return rebuild(storage{dtypeNamed(args[6]), args[0].(storage).bytes}, args)
+		return rebuild(storage{dtype: dtypeNamed(args[6]), bytes: args[0].(storage).bytes}, args)
 	case "torch._utils._rebuild_meta_tensor_no_storage":
 		return &Tensor{DType: dtypeNamed(args[0]), Shape: shapeOf(args[1])}
 	case "torch._utils._rebuild_qtensor":
@@ -69,9 +74,27 @@ func construct(name Global, args Tuple) any {
 	return &Object{Class: name, Args: args}
 }
 
-// rebuild reads the arguments (storage, offset, shape, strides, ...).
+// rebuild reads the arguments (storage, offset, shape, strides, requires_grad, hooks, ..., flags).
 func rebuild(from storage, args Tuple) *Tensor {
-	return NewTensor(from.bytes, from.dtype, shapeOf(args[2]), integers(args[3]), args[1].(int64))
+	shape, strides, offset := shapeOf(args[2]), integers(args[3]), args[1].(int64)
+	switch flags, isFlagged := args[len(args)-1].(*Dict); {
+	case isFlagged && len(args) > 6 && len(flags.Keys) > 0: // the stored values are yet to be conjugated or negated
+		return &Tensor{Shape: shape}
+	case from.part != tensor.Unknown:
+		return NewComplex(from.bytes, from.part, shape, strides, offset)
+	default:
+		return NewTensor(from.bytes, from.dtype, shape, strides, offset)
+	}
+}
+
+// NewComplex is NewTensor for complex numbers with parts of the given type.
+func NewComplex(storage *tensor.Storage, part tensor.DType, shape, strides []int64, offset int64) *Tensor {
+	var doubled []int64
+	for _, stride := range strides {
+		doubled = append(doubled, 2*stride)
+	}
+	parts := NewTensor(storage, part, slices.Concat(shape, []int64{2}), append(doubled, 1), 2*offset)
+	return &Tensor{Shape: shape, Parts: parts, Damage: parts.Damage}
 }
 
 // NewTensor returns the view that a file describes. A storage that is nil or empty holds a meta or fake tensor.

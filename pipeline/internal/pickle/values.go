@@ -30,6 +30,8 @@ type Tensor struct {
 	DType tensor.DType
 	Shape []int64
 	Data  *tensor.Tensor
+	// Parts is a complex tensor as torch.view_as_real gives it. DType is then unknown.
+	Parts *Tensor
 	// Damage says why the tensor does not fit its storage, if it does not.
 	Damage error
 }

@@ -75,6 +75,8 @@ func findPrimitive(name string, args []any) primitive {
 		return tensorQueries[name]
 	case *trace.Selection:
 		return selectionQueries[name]
+	case trace.Complex:
+		return complexQuery(name)
 	case nested:
 		return nestedMethods[name]
 	case string:
@@ -100,7 +102,7 @@ func findPrimitive(name string, args []any) primitive {
 
 func isTensor(arg any) bool {
 	switch arg.(type) {
-	case *trace.Tensor, *trace.Selection:
+	case *trace.Tensor, *trace.Selection, trace.Complex:
 		return true
 	default:
 		return false

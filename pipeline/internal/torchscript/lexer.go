@@ -1,6 +1,7 @@
 package torchscript
 
 import (
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -53,6 +54,9 @@ func (l *lexer) next() {
 		l.at++
 	case c == '"' || c == '\'':
 		l.quoted(rest)
+	case (isDigit(c) || c == '-') && complexLiteral.MatchString(rest):
+		spelled := complexLiteral.FindString(rest)
+		l.emit(tokenLiteral, len(spelled), fault.Must(strconv.ParseComplex(strings.Replace(spelled, "j", "i", 1), 128)))
 	case isDigit(c):
 		l.number(rest)
 	case isWordByte(c):
@@ -107,6 +111,9 @@ func (l *lexer) quoted(rest string) {
 	l.emit(tokenLiteral, len(rest)-len(tail)+1, string(text))
 }
 
+// complexLiteral is how TorchScript writes every complex number: with both parts, as in -1.5e-07+2.j.
+var complexLiteral = regexp.MustCompile(`^-?[0-9.]+(e[-+]?\d+)?[-+][0-9.]+(e[-+]?\d+)?j`)
+
 func (l *lexer) number(rest string) {
 	length := span(rest, func(i int) bool {
 		return isWordByte(rest[i]) || rest[i] == '.' || (rest[i] == '-' || rest[i] == '+') && rest[i-1] == 'e'
@@ -116,7 +123,7 @@ func (l *lexer) number(rest string) {
 	} else if x, err := strconv.ParseFloat(rest[:length], 64); err == nil {
 		l.emit(tokenLiteral, length, x)
 	} else {
-		fault.Raise("%q is no real number", rest[:length])
+		fault.Raise("%q is no number", rest[:length])
 	}
 }
 

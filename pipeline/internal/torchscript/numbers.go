@@ -2,6 +2,7 @@ package torchscript
 
 import (
 	"math/big"
+	"slices"
 	"strings"
 
 	"torchkiln/pipeline/internal/aten"
@@ -122,6 +123,22 @@ var selectionQueries = map[string]primitive{
 		return folded(t, "mul", int64(1), t.Sizes(args[0].(*trace.Selection)))
 	},
 	"size": func(t *trace.Tracer, args []any) any { return allOrOne(t, t.Sizes(args[0].(*trace.Selection)), args) },
+}
+
+// complexQuery returns what can be asked of a complex tensor under a name, or nil.
+func complexQuery(name string) primitive {
+	switch name {
+	case "is_complex", "is_floating_point":
+		return constant(name == "is_complex")
+	case "dtype":
+		return func(_ *trace.Tracer, args []any) any { return aten.ComplexType(args[0].(trace.Complex).Real.DType) }
+	case "size", "sym_size", "shape", "len", "dim", "numel":
+		return func(t *trace.Tracer, args []any) any {
+			return tensorQueries[name](t, slices.Concat([]any{args[0].(trace.Complex).Real}, args[1:]))
+		}
+	default:
+		return nil
+	}
 }
 
 // allOrOne returns a list with an item for each axis, or the item of the axis that the second argument names.

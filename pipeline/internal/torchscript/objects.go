@@ -64,7 +64,7 @@ func (in *interpreter) setAttribute(of any, name string, value any) {
 func (in *interpreter) load(saved any) any {
 	switch saved := saved.(type) {
 	case *pickle.Tensor:
-		return in.t.Weight(in.model.weights[saved])
+		return in.t.Load(in.model.weights[saved])
 	case pickle.Tuple:
 		return trace.Tuple{Items: in.loadAll(saved)}
 	case *pickle.List, *pickle.Dict, *pickle.Object:

@@ -3,6 +3,7 @@
 package torchscript
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -98,7 +99,8 @@ func (m *Model) findWeights(value any, path string, kind program.Kind, depth int
 			fault.Raise("%s: %w", path, value.Damage)
 		}
 		if known := m.weights[value]; known == nil {
-			m.weights[value] = &trace.Weight{Kind: kind, Name: path, DType: value.DType, Shape: value.Shape, Data: value.Data}
+			held := cmp.Or(value.Parts, value)
+			m.weights[value] = &trace.Weight{Kind: kind, Name: path, DType: held.DType, Shape: held.Shape, Data: held.Data, Complex: held != value}
 			m.Weights = append(m.Weights, m.weights[value])
 		} else if known.Kind == program.Constant && kind != program.Constant {
 			known.Kind, known.Name = kind, path

@@ -78,7 +78,7 @@ func (in *interpreter) settleState(forward func() any) (changed []Attribute) {
 		switch replacement, isTensor := now.(*trace.Tensor); {
 		case mayBeCache && trace.Identical(second[attribute.Attribute], now):
 			in.t.Warn(attribute.Name, "forward fills this attribute on its first call, and every run of the engine is like that one")
-		case wasTensor && isTensor:
+		case wasTensor && isTensor && weight.Parts == nil:
 			in.t.Replace(in.model.weights[weight], replacement)
 		case !trace.Identical(attribute.first, now):
 			changed = append(changed, attribute.Attribute)
@@ -93,8 +93,8 @@ func (a touched) wasEmpty(now any) bool {
 	case *pickle.Dict:
 		return len(saved.Keys) == 0
 	case *pickle.Tensor:
-		x, isTensor := now.(*trace.Tensor)
-		return isTensor && x.String() != a.first.(*trace.Tensor).String()
+		_, isTensor := now.(*trace.Tensor)
+		return isTensor && trace.Describe(now) != trace.Describe(a.first)
 	default:
 		return saved == nil
 	}

@@ -26,8 +26,8 @@ func (t *Tracer) Do(name string, args ...any) *Tensor {
 	return t.refuse(t.Call(Call{Op: "aten." + name, Args: args})).(*Tensor)
 }
 
-// Call records and converts an operator, and returns a *Tensor, a *List of them, or a *Selection. An operator that
-// fails is reported and gives a tensor of which nothing is known, so that the run goes on and finds all problems.
+// Call records and converts an operator, and returns a *Tensor, a Complex, a *List of them, or a *Selection.
+// An operator that fails is reported and gives a tensor of which nothing is known, so that the run goes on and finds all problems.
 func (t *Tracer) Call(call Call) any {
 	if i := slices.IndexFunc(call.Keywords, func(k aten.Keyword) bool { return k.Name == "out" }); i >= 0 {
 		out, isTensor := call.Keywords[i].Value.(*Tensor)
@@ -42,12 +42,15 @@ func (t *Tracer) Call(call Call) any {
 		return t.unconverted(call, problem)
 	}
 	c.Op = "aten." + name
-	if slices.ContainsFunc(c.args, isSelection) && !slices.ContainsFunc(tensorsIn(c.args), IsUnknown) {
+	if slices.ContainsFunc(c.args, isSelection) && !c.isComplex() && !slices.ContainsFunc(tensorsIn(c.args), IsUnknown) {
 		if result := t.onSelection(c, name, variant); result != nil {
 			return result
 		}
 	}
 	c.args = mapLeaves(c.args, t.refuse).([]any)
+	if c.isComplex() {
+		return t.onComplex(call, c, name, variant)
+	}
 	if name == "as_strided" {
 		memory := t.memoryOf(c.args[0].(*Tensor))
 		if memory == nil {

@@ -194,6 +194,8 @@ func Describe(v any) string {
 		return "a tensor " + v.String()
 	case Either:
 		return fmt.Sprintf("either %s or %s", Describe(v.Yes), Describe(v.No))
+	case Complex:
+		return "a complex tensor"
 	case *Selection:
 		return "a tensor of data-dependent size"
 	case Number:
@@ -208,7 +210,7 @@ func Describe(v any) string {
 		return "a dict"
 	case string:
 		return fmt.Sprintf("%q", v)
-	case bool, int64, float64, sym.Expr, tensor.DType, fmt.Stringer:
+	case bool, int64, float64, complex128, sym.Expr, tensor.DType, fmt.Stringer:
 		return fmt.Sprint(v)
 	default:
 		return "an object"

@@ -42,6 +42,8 @@ func (t *Tracer) leaves(v any, key string, depth int) []*output {
 		return nil
 	case *Tensor:
 		return []*output{{program.Result, key, t.read(v)}}
+	case Complex:
+		fault.Raise("the model returns a complex tensor, which TensorRT lacks; %s", asReal)
 	case Tuple, *List, *Dict:
 		var outputs []*output
 		for i, item := range t.Items(v) {

@@ -21,6 +21,8 @@ type Weight struct {
 	DType tensor.DType
 	Shape []int64
 	Data  *tensor.Tensor
+	// Complex says that the last axis holds the two parts of complex numbers, and that the model does not see it.
+	Complex bool
 }
 
 // An input is one of the program's, and the tensor that the model has for it.
@@ -48,7 +50,7 @@ func (t *Tracer) Weight(weight *Weight) *Tensor {
 	switch of := (program.Type{DType: weight.DType, Shape: sym.Consts(weight.Shape...)}); {
 	case weight.DType == tensor.Unknown:
 		t.Report(program.Problem{
-			Topic: program.AboutModel, Subject: weight.Name, Cause: "it has a complex, quantised or other type that TensorRT lacks",
+			Topic: program.AboutModel, Subject: weight.Name, Cause: "it has a quantised or other type that TensorRT lacks",
 		})
 	case shown.Changed:
 		built = t.builder.Input(t.unique(plainName(weight.Name)), of)
@@ -61,6 +63,14 @@ func (t *Tracer) Weight(weight *Weight) *Tensor {
 	in.weight, t.weights[weight] = weight, in
 	in.tensor.layout.packed = weight.Data == nil || weight.Data.IsContiguous()
 	return in.tensor
+}
+
+// Load returns a weight as the model sees it: a *Tensor or a Complex.
+func (t *Tracer) Load(weight *Weight) any {
+	if weight.Complex {
+		return t.Call(Call{Op: "aten.view_as_complex", Args: []any{t.Weight(weight)}})
+	}
+	return t.Weight(weight)
 }
 
 // Replace says that the model has assigned another tensor to a weight's attribute.

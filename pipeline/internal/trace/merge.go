@@ -110,6 +110,9 @@ func (j *joiner) alone(v any, get func(*Cell) any) any {
 	if s, ok := v.(*Selection); ok {
 		fault.Raise("%s, and a branch or loop hands it on", s.problem.Cause)
 	}
+	if _, ok := v.(Complex); ok {
+		fault.Raise("a branch or loop that is decided at run time hands on a complex tensor; %s", asReal)
+	}
 	if either, ok := v.(Either); ok {
 		return fork{parts: j.alone(either.parts(), get)}
 	}
