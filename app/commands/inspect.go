@@ -9,6 +9,7 @@ import (
 	"strconv"
 
 	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"torchkiln/app"
@@ -72,7 +73,7 @@ func printModel(c *console, p *app.Prepared) {
 		{"producer", report.Producer},
 		{"file", humanize.Bytes(uint64(report.FileSize))},
 		{"parameters", humanize.Comma(report.Parameters)},
-		{"weights", fmt.Sprintf("%s in %d tensors", humanize.Bytes(uint64(report.WeightBytes)), len(report.Weights))},
+		{"weights", humanize.Bytes(uint64(report.WeightBytes)) + " in " + english.Plural(len(report.Weights), "tensor", "")},
 		{"nodes", humanize.Comma(int64(report.Nodes))},
 		{"multiply-adds", humanize.Comma(report.MultiplyAdds)},
 	}, func(row []string) bool { return row[1] == "" || row[1] == "0" }))

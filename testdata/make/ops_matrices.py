@@ -68,3 +68,30 @@ class Experts(nn.Module):
             x.histc(5),
             (x * 0).histc(3),
         )
+
+
+def shuffled_matrices(count):
+    """Well conditioned, but with the large entries off the diagonal, so that rows must be swapped."""
+    return (floats(count, 4, 4) + 5 * torch.eye(4))[:, torch.randperm(4)]
+
+
+@case(lambda: (shuffled_matrices(2), floats(2, 4)), ("export",))
+@case(
+    lambda n: (shuffled_matrices(n), floats(n, 4)),
+    ("script",),
+    runs=((2,), (1,), (3,)),
+    dims={"n": (1, 2, 3)},
+    axes=({0: "n"}, {0: "n"}),
+)
+class Elimination(nn.Module):
+    def forward(self, x, y):
+        singular = x * torch.tensor([1.0, 0.0, 1.0, 1.0])
+        return (
+            torch.inverse(x),
+            torch.det(x),
+            torch.linalg.det(singular),
+            torch.linalg.inv_ex(singular)[1] != 0,
+            torch.linalg.solve(x, y),
+            torch.linalg.solve(x[0], y.t()),
+            torch.linalg.solve(x[0], y, left=False),
+        )

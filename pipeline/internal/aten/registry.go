@@ -71,6 +71,7 @@ var families = map[string]func(*registry){
 	"Creation":           creation,
 	"Diagonals":          diagonals,
 	"Distances":          distances,
+	"Elimination":        elimination,
 	"Embeddings":         embeddings,
 	"Experts":            experts,
 	"Fourier transforms": fourier,

@@ -43,7 +43,7 @@ var alwaysPacked = strings.Fields("contiguous reshape reshape_as flatten ravel l
 var elementwise = strings.Fields("Activations Arithmetic Bitwise Comparison Conversion Functions")
 
 // permuting is the families whose results may be laid out in any order, even if their operands are contiguous.
-var permuting = strings.Fields("Attention Contractions Recurrent")
+var permuting = strings.Fields("Attention Contractions Elimination Recurrent")
 
 // layoutOfNew is the layout of a result that has memory of its own.
 func layoutOfNew(c *bound, shape []sym.Expr) layout {
