@@ -30,8 +30,8 @@ func sandbox(t *testing.T) (c []component, file, root, bin string) {
 	t.Setenv("LOCALAPPDATA", "")
 	t.Setenv("PATH", bin)
 	toy := component{
-		name: "Toy", folder: "toy", version: "1", library: "libtoy*", keep: []string{"libs/*.so", "*/LICENSE"},
-		wheels: map[string]pin{"linux/" + runtime.GOARCH: {"toy-libs", "any", fmt.Sprintf("%x", sha256.Sum256(content.Bytes())), 100}},
+		name: "Toy", folder: "toy", version: "1", library: "libtoy*", keep: []string{"libs/*.so"},
+		wheels: map[string]pin{"linux/" + runtime.GOARCH: {"toy-libs", "any", fmt.Sprintf("%x", sha256.Sum256(content.Bytes())), "*/LICENSE", 100}},
 	}
 	return []component{toy}, write(t, filepath.Join(t.TempDir(), "toy_libs-1.whl"), content.String()),
 		filepath.Join(home, ".local", "share", "torchkiln"), bin
