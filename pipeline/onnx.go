@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"context"
+	"runtime"
 
 	"torchkiln/pipeline/internal/onnx"
 	"torchkiln/pipeline/network"
@@ -16,6 +17,7 @@ func WriteONNX(ctx context.Context, path string, net *network.Network, accept fu
 
 // StageONNX writes a network into an empty folder for TensorRT's parser, and returns the ONNX file's path. Weights
 // that stand in the model's file as they are stay there, behind a symbolic link; only the others are copied.
+// On Windows, where links take a privilege, all are.
 func StageONNX(ctx context.Context, folder string, net *network.Network) (path string, err error) {
-	return onnx.Stage(ctx, folder, net, true)
+	return onnx.Stage(ctx, folder, net, runtime.GOOS != "windows")
 }
