@@ -127,7 +127,7 @@ func (b *board) reveal(node *diagram.Node) {
 // replacePicture shows another picture, with the top of the anchor where it was. Without an anchor, that is the
 // selection if it is in view, or else the box nearest to the middle.
 func (b *board) replacePicture(d *diagram.Diagram, picture *diagram.Picture, anchor *diagram.Node) {
-	if b.picture == nil || !b.moved && anchor == nil {
+	if b.picture == nil || !b.moved && anchor == nil && b.viewer.selected == nil {
 		b.setPicture(d, picture)
 		b.Refresh()
 		return

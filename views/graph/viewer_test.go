@@ -74,6 +74,15 @@ func TestSelectionCarriesBetweenViewsAndConversions(t *testing.T) {
 	r.expect(r.Selected().Program == p.Body.Nodes[60] && r.bar.network.Disabled(), "the new program alone is shown")
 }
 
+func TestSelectionStaysInPlaceBeforeAnyPan(t *testing.T) {
+	r := showing(t, sketch.Residual(2, 2, 2, 2))
+	r.tap(r.at("max_pool2d"))
+	before := r.top("max_pool2d_4")
+	test.Tap(r.bar.network)
+	r.wait()
+	r.expect(near(r.top("max_pool2d_4/main"), before), "the selection stays where it was")
+}
+
 func TestSelectsWhatTheShownViewLacks(t *testing.T) {
 	r := showing(t, sketch.Residual(2))
 	r.SelectNamed("conv2d_5/Cast")
