@@ -65,11 +65,13 @@ func FuzzTorchScript(f *testing.F) {
 }
 
 func FuzzPickle(f *testing.F) {
-	fuzzEntry(f, "/data.pkl", "python_values/containers.script", "python_values/classes.script", "storage/layouts.script")
+	fuzzEntry(f, "/data.pkl", "python_values/containers.script", "python_values/classes.script", "storage/layouts.script",
+		"ops_complex/spectral_convolution.script")
 }
 
 func FuzzExportJSON(f *testing.F) {
-	fuzzEntry(f, "/models/model.json", "storage/tables.export", "control_flow/scans.export", "mutation/changed_buffers.core")
+	fuzzEntry(f, "/models/model.json", "storage/tables.export", "control_flow/scans.export", "mutation/changed_buffers.core",
+		"ops_complex/rotary_positions.export", "ops_complex/spectrogram.export")
 }
 
 func FuzzArchive(f *testing.F) {
