@@ -3,8 +3,10 @@ package pipeline
 import (
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
+	"torchkiln/pipeline/internal/tensorfile"
 	"torchkiln/pipeline/tensor"
 )
 
@@ -59,6 +61,13 @@ func TestMissingBuffersAreListedAndSupplied(t *testing.T) {
 	}
 	c = model.Convert(t.Context(), Options{Buffers: []string{"position_ids=arange", "token_type_ids=zeros"}})
 	readCase(t, "networks/bert.export").compare(t, c)
+}
+
+func TestNPYHeaderMustFitItsFile(t *testing.T) {
+	_, err := tensorfile.Read(&tensor.Storage{Bytes: []byte("\x93NUMPY\x02\x00\xff\xff\xff\xff{}")})
+	if err == nil || !strings.Contains(err.Error(), "longer than the file") {
+		t.Errorf("got %v", err)
+	}
 }
 
 func TestWrittenNPYIsReadBack(t *testing.T) {

@@ -23,6 +23,10 @@ var npyCodes = []string{
 
 // readNPY takes the header from npyio and leaves the elements in the file, in either order of axes.
 func readNPY(whole *tensor.Storage) *pickle.Tensor {
+	// npyio allocates what the header's length declares, which in version 2 can be 4 GB.
+	if start := fault.Must(archive.Part(whole, 0, 12)).Bytes; start[6] == 2 && int(binary.LittleEndian.Uint32(start[8:])) > len(whole.Bytes) {
+		fault.Raise("the header is longer than the file: %w", archive.ErrDamaged)
+	}
 	rest := bytes.NewReader(whole.Bytes)
 	file, err := npy.NewReader(rest)
 	if err != nil {
