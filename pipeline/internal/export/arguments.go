@@ -13,7 +13,7 @@ import (
 )
 
 // name returns the name of the graph's value that an argument stands for, or "" for a literal.
-func (a argument) name() string {
+func (a *argument) name() string {
 	switch inner := cmp.Or(a.SymInt, a.SymBool, a.SymFloat, a.Optional); {
 	case inner != nil:
 		return inner.name()
@@ -27,18 +27,18 @@ func (a argument) name() string {
 }
 
 // spread returns the items of a list of values, and any other argument by itself.
-func (a argument) spread() []argument {
-	items := []argument{}
+func (a *argument) spread() []*argument {
+	items := []*argument{}
 	for i := range a.Tensors {
-		items = append(items, argument{Tensor: &a.Tensors[i]})
+		items = append(items, &argument{Tensor: &a.Tensors[i]})
 	}
-	for _, list := range [][]argument{a.SymInts, a.SymBools, a.SymFloats, a.Optionals} {
+	for _, list := range [][]*argument{a.SymInts, a.SymBools, a.SymFloats, a.Optionals} {
 		if list != nil {
 			return list
 		}
 	}
 	if a.Tensors == nil {
-		return []argument{a}
+		return []*argument{a}
 	}
 	return items
 }
@@ -47,7 +47,7 @@ func (a argument) spread() []argument {
 type unreadable struct{}
 
 // value returns an argument as the tracer takes it.
-func (r *runner) value(a argument) any {
+func (r *runner) value(a *argument) any {
 	switch inner := cmp.Or(a.SymInt, a.SymBool, a.SymFloat, a.Optional); {
 	case a.name() != "":
 		value, defined := r.values[a.name()]
@@ -56,7 +56,7 @@ func (r *runner) value(a argument) any {
 		}
 		return value
 	case inner != nil:
-		return r.value(*inner)
+		return r.value(inner)
 	case a.Tensors != nil || a.SymInts != nil || a.SymBools != nil || a.SymFloats != nil || a.Optionals != nil:
 		return trace.Tuple{Items: each(a.spread(), r.value)}
 	case a.Graph != nil:
@@ -66,7 +66,7 @@ func (r *runner) value(a argument) any {
 	}
 }
 
-func (a argument) literal() any {
+func (a *argument) literal() any {
 	switch {
 	case a.None != nil, a.Layout != nil:
 		return nil

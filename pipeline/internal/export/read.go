@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
+
 	"torchkiln/internal/fault"
 	"torchkiln/pipeline/internal/archive"
 	"torchkiln/pipeline/internal/pickle"
@@ -52,11 +54,15 @@ func Read(file *archive.Archive) (*Model, error) {
 	err := fault.Catch(func() {
 		fault.Check(file.CheckByteOrder())
 		m.layout = findLayout(file)
-		m.decodeEntry(m.layout.graph, &m.program)
+		var stored map[string]*pickle.Tensor
+		var weights errgroup.Group
+		weights.Go(func() error { return fault.Catch(func() { stored = m.readTensors() }) })
+		graphErr := fault.Catch(func() { m.decodeEntry(m.layout.graph, &m.program) })
+		fault.Check(cmp.Or(graphErr, weights.Wait()))
 		if version := m.program.TorchVersion; version != "" {
 			m.Producer = "PyTorch " + version
 		}
-		m.readSignature()
+		m.readSignature(stored)
 	})
 	return m, err
 }
@@ -88,12 +94,12 @@ func (m *Model) decodeEntry(name string, into any) {
 	}
 }
 
-func (m *Model) readSignature() {
+func (m *Model) readSignature(stored map[string]*pickle.Tensor) {
 	g, specs := &m.program.GraphModule.Graph, m.program.GraphModule.Signature.InputSpecs
 	if len(specs) != len(g.Inputs) || len(m.program.GraphModule.Signature.OutputSpecs) != len(g.Outputs) {
 		fault.Raise("the signature does not fit the graph: %w", archive.ErrDamaged)
 	}
-	stored, sizes := m.readTensors(), m.newSizes()
+	sizes := m.newSizes()
 	for i, input := range g.Inputs {
 		if input.Tensor == nil {
 			continue

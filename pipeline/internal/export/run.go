@@ -79,9 +79,9 @@ func (r *runner) call(g *graph, arguments []any) []any {
 		inner.values[input.name()] = arguments[i]
 	}
 	place := r.t.Place
-	for i := range g.Nodes {
-		r.t.Place = g.Nodes[i].place(place)
-		inner.run(&g.Nodes[i])
+	for _, n := range g.Nodes {
+		r.t.Place = n.place(place)
+		inner.run(n)
 	}
 	r.t.Place = place
 	return each(g.Outputs, inner.value)
@@ -95,7 +95,7 @@ func (r *runner) run(n *node) {
 	if checks.MatchString(op) {
 		return
 	}
-	var outputs []argument
+	var outputs []*argument
 	for _, output := range n.Outputs {
 		outputs = append(outputs, output.spread()...)
 	}
@@ -115,7 +115,7 @@ func (r *runner) run(n *node) {
 	}
 }
 
-func (r *runner) apply(n *node, op string, values []any, outputs []argument) []any {
+func (r *runner) apply(n *node, op string, values []any, outputs []*argument) []any {
 	call := trace.Call{Op: op}
 	for i, input := range n.Inputs {
 		if input.Name == "" || !strings.HasPrefix(n.Target, "torch.ops.") {
@@ -141,7 +141,7 @@ func (r *runner) asNumber(v any) any {
 }
 
 // operate calls an operator, and holds its results against the types that the file states.
-func (r *runner) operate(call trace.Call, outputs []argument) []any {
+func (r *runner) operate(call trace.Call, outputs []*argument) []any {
 	stated := make([]program.Type, len(outputs))
 	for i, output := range outputs {
 		if output.Tensor != nil {

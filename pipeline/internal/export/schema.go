@@ -46,8 +46,8 @@ type spec struct {
 }
 
 type graph struct {
-	Inputs, Outputs []argument
-	Nodes           []node
+	Inputs, Outputs []*argument
+	Nodes           []*node
 	Tensors         map[string]tensorMeta `json:"tensor_values"`
 	SymInts         map[string]symInt     `json:"sym_int_values"`
 }
@@ -56,9 +56,9 @@ type node struct {
 	Target string
 	Inputs []struct {
 		Name string
-		Arg  argument
+		Arg  *argument
 	}
-	Outputs  []argument
+	Outputs  []*argument
 	Metadata struct {
 		StackTrace  string `json:"stack_trace"`
 		ModuleStack string `json:"nn_module_stack"`
@@ -82,13 +82,13 @@ type argument struct {
 	String       *string                       `json:"as_string"`
 	Strings      []string                      `json:"as_strings"`
 	SymInt       *argument                     `json:"as_sym_int"`
-	SymInts      []argument                    `json:"as_sym_ints"`
+	SymInts      []*argument                   `json:"as_sym_ints"`
 	SymBool      *argument                     `json:"as_sym_bool"`
-	SymBools     []argument                    `json:"as_sym_bools"`
+	SymBools     []*argument                   `json:"as_sym_bools"`
 	SymFloat     *argument                     `json:"as_sym_float"`
-	SymFloats    []argument                    `json:"as_sym_floats"`
+	SymFloats    []*argument                   `json:"as_sym_floats"`
 	Optional     *argument                     `json:"as_optional_tensor"`
-	Optionals    []argument                    `json:"as_optional_tensors"`
+	Optionals    []*argument                   `json:"as_optional_tensors"`
 	ScalarType   *scalarType                   `json:"as_scalar_type"`
 	MemoryFormat *int                          `json:"as_memory_format"`
 	Layout       *int                          `json:"as_layout"`

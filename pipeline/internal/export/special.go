@@ -56,7 +56,7 @@ func whileLoop(r *runner, call trace.Call) []any {
 func scan(r *runner, call trace.Call) []any {
 	t, body := r.t, call.Args[0].(*graph)
 	carried, sequences, count := t.NewCell(call.Args[1]), t.Items(call.Args[2]), len(t.Items(call.Args[1]))
-	collected := each(body.Outputs[count:], func(argument) any { return t.NewList(nil) })
+	collected := each(body.Outputs[count:], func(*argument) any { return t.NewList(nil) })
 	t.For(t.Size(sequences[0].(*trace.Tensor), 0), func(index any) {
 		rows := each(sequences, func(sequence any) any { return t.Do("select", sequence, int64(0), index) })
 		results := r.call(body, slices.Concat(t.Items(carried.Get()), rows, t.Items(call.Args[3])))

@@ -162,8 +162,8 @@ func newValue(name string, built *build.Value) *value {
 
 // IsPyTorchSource reports whether a source file is PyTorch's own, and so says less than the line that called it.
 func IsPyTorchSource(file string) bool {
-	file = strings.ReplaceAll(file, `\`, "/")
-	return strings.HasPrefix(file, "<") || slices.ContainsFunc(pyTorchParts, func(part string) bool { return strings.Contains("/"+file, "/torch/"+part) })
+	path := "/" + strings.ReplaceAll(file, `\`, "/")
+	return strings.HasPrefix(file, "<") || slices.ContainsFunc(pyTorchParts, func(part string) bool { return strings.Contains(path, part) })
 }
 
-var pyTorchParts = strings.Fields("nn/ jit/ fx/ autograd/ export/ utils/ functional.py _")
+var pyTorchParts = strings.Fields("/torch/nn/ /torch/jit/ /torch/fx/ /torch/autograd/ /torch/export/ /torch/utils/ /torch/functional.py /torch/_")
