@@ -18,7 +18,10 @@ import (
 	"torchkiln/trt"
 )
 
-const windowVariable = "TORCHKILN_TEST_WINDOW"
+const (
+	windowVariable = "TORCHKILN_TEST_WINDOW"
+	modelVariable  = "TORCHKILN_TEST_MODEL" // what that window opens
+)
 
 // runWindowIfAsked makes the test's executable the real application, so that no other has to be built.
 func runWindowIfAsked() {
@@ -26,7 +29,7 @@ func runWindowIfAsked() {
 		return
 	}
 	app.SetMetadata(fyne.AppMetadata{Name: appName, ID: "test.torchkiln", Migrations: map[string]bool{"fyneDo": true}})
-	if err := Run(""); err != nil {
+	if err := Run(os.Getenv(modelVariable)); err != nil {
 		os.Exit(1)
 	}
 	os.Exit(0)
@@ -34,11 +37,11 @@ func runWindowIfAsked() {
 
 // screen is an X server of the test's own, with a window manager.
 type screen struct {
-	*testing.T
+	testing.TB
 	env []string
 }
 
-func newScreen(t *testing.T) *screen {
+func newScreen(t testing.TB) *screen {
 	s := &screen{t, append(os.Environ(), "XDG_CONFIG_HOME="+t.TempDir(), "GDK_BACKEND=x11", "GSETTINGS_BACKEND=memory",
 		"NO_AT_BRIDGE=1", "DBUS_SESSION_BUS_ADDRESS=disabled:", "LC_ALL=C.UTF-8")}
 	server := exec.Command("Xvfb", "-displayfd", "1", "-screen", "0", "1400x900x24", "-nolisten", "tcp", "-noreset")
@@ -83,8 +86,10 @@ func (s *screen) signal(command *exec.Cmd, name string) {
 	_ = exec.Command("sh", "-c", `kill -s "$0" "$1"`, name, strconv.Itoa(command.Process.Pid)).Run()
 }
 
-func (s *screen) xdotool(args ...string) string {
-	command := exec.Command("xdotool", args...)
+func (s *screen) xdotool(args ...string) string { return s.output("xdotool", args...) }
+
+func (s *screen) output(program string, args ...string) string {
+	command := exec.Command(program, args...)
 	command.Env = s.env
 	output, _ := command.Output()
 	return strings.TrimSpace(string(output))
